@@ -1,0 +1,1 @@
+"""A runtime for always-on local agents."""

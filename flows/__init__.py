@@ -1,0 +1,1 @@
+"""The tick graph, and a runtime put together from cogg.yaml."""

@@ -1,0 +1,1 @@
+"""Authority and state: what a subject is, and what may change it."""

@@ -1,0 +1,1 @@
+"""The signed history, and the state that follows from it."""

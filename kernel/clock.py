@@ -1,0 +1,33 @@
+"""The one clock that the kernel reads. Stored times are whole milliseconds since 1970."""
+
+import time
+from datetime import UTC, datetime, timedelta, tzinfo
+
+SECOND = 1000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+
+
+def now() -> int:
+    return instant(datetime.now(UTC))
+
+
+def instant(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MILLISECOND
+
+
+def span(duration: timedelta) -> int:
+    return duration // _MILLISECOND
+
+
+def moment(at: int, zone: tzinfo = UTC) -> datetime:
+    return (_EPOCH + at * _MILLISECOND).astimezone(zone)
+
+
+def running() -> float:
+    """Seconds for timeouts. They stand still while the machine sleeps, and go on when a test freezes time."""
+    return time.clock_gettime(getattr(time, "CLOCK_UPTIME_RAW", time.CLOCK_MONOTONIC))

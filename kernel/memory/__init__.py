@@ -1,0 +1,1 @@
+"""Turns and notes: how they are kept and found again."""

@@ -1,0 +1,1 @@
+"""The values that cross between the kernel and a substrate."""

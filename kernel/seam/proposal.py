@@ -1,0 +1,197 @@
+"""What a substrate may answer: a proposal or an abstention. Schemas, grammars and validation all start here."""
+
+import enum
+from datetime import UTC, datetime
+from typing import Annotated, Literal, Self
+
+from cronsim import CronSim, CronSimError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    StrictBool,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from cogg.kernel import strict_json
+from cogg.kernel.failures import CoggError, FailureClass, explain
+from cogg.kernel.values import Duration, Frozen, Storable
+
+MAX_SPEECH = 200_000
+MAX_NOTE = 4_000
+MAX_KEY = 200
+MAX_REASON = 1_000
+MAX_DETAIL_BYTES = 512
+
+
+class Transition(enum.StrEnum):
+    SPEECH = "speech"
+    TOOL_ACTION = "tool_action"
+    REFLECTION = "reflection"
+    MEMORY_UPDATE = "memory_update"
+    SELF_UPDATE = "self_update"
+    WAIT = "wait"
+    NULL = "null"
+
+
+class NoteType(enum.StrEnum):
+    FACT = "fact"
+    EPISODE = "episode"
+    TASK = "task"
+    RULE = "rule"
+    SUMMARY = "summary"
+    PROCEDURE = "procedure"
+
+
+class WakeKind(enum.StrEnum):
+    IMMEDIATE = "immediate"
+    AFTER = "after"
+    AT = "at"
+    CRON = "cron"
+    ON_EXTERNAL_EVENT = "on_external_event"
+    ON_RECOGNITION = "on_recognition"
+    ON_MEMORY_PRESSURE = "on_memory_pressure"
+    WHICHEVER_FIRST = "whichever_first"
+    INDEFINITE = "indefinite"
+
+
+class AbstentionReason(enum.StrEnum):
+    MISSING_INPUT = "missing_input"
+    UNSUPPORTED = "unsupported"
+    UNCERTAIN = "uncertain"
+    REFUSED = "refused"
+
+
+def _written_time(value: object) -> datetime:
+    try:
+        parsed = datetime.fromisoformat(value) if isinstance(value, str) else value
+    except ValueError:
+        parsed = None
+    if not isinstance(parsed, datetime) or not 1970 < parsed.year < 9000:
+        raise ValueError("a time is written like 2027-03-01T09:00")
+    return parsed
+
+
+def _five_field_cron(expression: str) -> str:
+    try:
+        if len(expression.split()) != 5:
+            raise CronSimError("it needs five fields")
+        next(CronSim(expression, datetime(2000, 1, 1, tzinfo=UTC)))
+    except (CronSimError, StopIteration) as error:
+        raise ValueError(f'not a cron expression like "0 9 * * *" ({str(error) or "it never matches"})') from None
+    return expression
+
+
+Key = Annotated[str, Field(strict=True, min_length=1, max_length=MAX_KEY), Storable]
+Reason = Annotated[str, Field(strict=True, max_length=MAX_REASON), Storable]
+Handle = Annotated[str, Field(strict=True, pattern=r"^[mn][0-9]{1,12}$")]
+Cron = Annotated[str, Field(strict=True, max_length=120), AfterValidator(_five_field_cron)]
+Score = Annotated[float, Field(strict=True, ge=0, le=1)]
+# A time without an offset is on the subject's own clock.
+LocalTime = Annotated[datetime, BeforeValidator(_written_time)]
+
+
+class Note(Frozen):
+    """A note to write. Writing a key again makes a new version."""
+
+    key: Key
+    type: NoteType = NoteType.FACT
+    text: Annotated[str, Field(strict=True, min_length=1, max_length=MAX_NOTE), Storable]
+    sources: tuple[Handle, ...] = Field((), max_length=64)
+    closed: StrictBool = Field(False, description="The task is done, or the note no longer holds.")
+    due: LocalTime | None = Field(None, description="A task's deadline.")
+    omissions: Reason | None = Field(None, description="What a summary leaves out.")
+
+    @model_validator(mode="after")
+    def _only_tasks_fall_due(self) -> Self:
+        if self.due and self.type is not NoteType.TASK:
+            raise ValueError("only a task has `due`")
+        return self
+
+
+class Wake(Frozen):
+    """A wake to set. Setting a key again replaces that wake."""
+
+    kind: WakeKind
+    after: Duration | None = None
+    at: LocalTime | None = None
+    cron: Cron | None = None
+    key: Key | None = None
+    reason: Reason = ""
+    reminder: StrictBool = Field(False, description="A person asked for it, and must be told.")
+    urgency: Score | None = None
+    expected_value: Score | None = None
+
+    @model_validator(mode="after")
+    def _time_matches_kind(self) -> Self:
+        given = [name for name in ("after", "at", "cron") if getattr(self, name) is not None]
+        if self.kind is WakeKind.WHICHEVER_FIRST:
+            if given not in (["after"], ["at"]):
+                raise ValueError("a whichever_first wake needs either `after` or `at`")
+        elif self.kind in (WakeKind.AFTER, WakeKind.AT, WakeKind.CRON):
+            if given != [self.kind]:
+                raise ValueError(f"a wake of kind {self.kind} needs `{self.kind}` and no other time")
+        elif given:
+            raise ValueError(f"a wake of kind {self.kind} takes no `{given[0]}`")
+        if self.reminder and not self.reason.strip():
+            raise ValueError("a reminder needs a `reason` to tell its person")
+        return self
+
+
+class Proposal(Frozen):
+    """One transition, as a substrate proposes it. Only speech is shown to people."""
+
+    kind: Transition
+    text: Annotated[str, Field(strict=True, max_length=MAX_SPEECH), Storable] | None = None
+    notes: tuple[Note, ...] = Field((), max_length=256)
+    wakes: tuple[Wake, ...] = Field((), max_length=64)
+    cancel_wakes: tuple[Key, ...] = Field((), max_length=64)
+    uncertainties: tuple[Reason, ...] = Field((), max_length=16)
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        if self.kind is Transition.SPEECH and not (self.text or "").strip():
+            raise ValueError("speech needs `text`")
+        for keys in ([note.key for note in self.notes], [wake.key for wake in self.wakes if wake.key]):
+            if len(set(keys)) < len(keys):
+                raise ValueError("two notes or two wakes have the same key")
+        return self
+
+
+class Abstention(Frozen):
+    """A substrate's statement that it will not take part. Unlike a null proposal, it is no tick."""
+
+    kind: Literal["abstain"] = "abstain"
+    reason: AbstentionReason
+    detail: Annotated[str, Field(strict=True, max_length=MAX_DETAIL_BYTES), Storable] = ""
+
+    @field_validator("detail")
+    @classmethod
+    def _fits(cls, detail: str) -> str:
+        if len(detail.encode()) > MAX_DETAIL_BYTES:
+            raise ValueError(f"at most {MAX_DETAIL_BYTES} bytes")
+        return detail
+
+
+Outcome = Proposal | Abstention
+
+
+def parse_outcome(raw: object) -> Outcome:
+    """Check an answer given as a model, a dict or JSON text. Anything wrong refuses the whole of it."""
+    try:
+        if isinstance(raw, BaseModel):
+            # A model can be built or copied without validation, so it earns no trust.
+            raw = raw.model_dump(exclude_none=True, warnings=False)
+        elif isinstance(raw, str | bytes):
+            raw = strict_json.loads(raw)
+        if not isinstance(raw, dict):
+            raise ValueError(f"expected a proposal, not {type(raw).__name__}")
+        return (Abstention if raw.get("kind") == "abstain" else Proposal).model_validate(raw)
+    except ValueError as error:
+        problem = explain(error) if isinstance(error, ValidationError) else str(error)
+        raise CoggError(
+            FailureClass.VALIDATION_FAILED, "INVALID_PROPOSAL", f"The proposal is invalid: {problem}."
+        ) from None

@@ -1,0 +1,1 @@
+"""A subject's database, its tables and its lock."""

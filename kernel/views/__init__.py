@@ -1,0 +1,1 @@
+"""Reading a subject. Nothing here writes."""

@@ -1,0 +1,1 @@
+"""Turns due wakes into runs."""

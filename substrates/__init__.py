@@ -1,0 +1,1 @@
+"""Everything that computes or acts outside the kernel."""

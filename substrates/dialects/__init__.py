@@ -1,0 +1,1 @@
+"""How a present becomes a prompt, and a model's JSON a proposal."""

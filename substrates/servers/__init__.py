@@ -1,0 +1,1 @@
+"""Model servers reached over HTTP."""
