@@ -1,1 +1,1 @@
-"""Model servers reached over HTTP."""
+"""Models behind an HTTP server: the `openai` and `ollama` substrates."""
