@@ -91,6 +91,7 @@ class MockServer(ThreadingHTTPServer):
         self.hung_up = threading.Event()
         self.pages = {
             "/v1/models": page({"object": "list", "data": [{"id": "mock"}]}),
+            "/api/tags": page({"models": [{"name": "mock:latest"}]}),
             "/api/show": page({"capabilities": ["completion"]}),
         }
         self._lock = threading.Lock()

@@ -50,6 +50,7 @@ class Reader:
     """Takes the body of a successful answer as it comes."""
 
     def __init__(self) -> None:
+        self.opened = False  # the server has said that it will answer
         self.body = bytearray()
         self.give_up_at = float("inf")  # on `clock.running()`; a reader that expects more soon moves it
 
@@ -72,6 +73,7 @@ class _Line:
             request.method, request.url, headers=headers, content=request.body, extensions={"trace": self._trace}
         ) as response:
             if response.is_success:
+                reader.opened = True
                 _read(response, reader.feed, request.max_reply_bytes)
                 return None
             body = bytearray()

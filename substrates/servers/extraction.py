@@ -1,5 +1,6 @@
 """Finding the answer in what a model wrote: the last whole JSON object outside its thinking."""
 
+import json
 import re
 
 from pydantic import JsonValue
@@ -12,6 +13,10 @@ _CLOSING = re.compile(rf"</{_THINKING}>|\[/THINK\]", re.I)
 _LANDMARK = re.compile(rf"(?P<opening>{_OPENING})|(?P<closing>{_CLOSING.pattern})|\{{\s*[\"']", re.I)
 # Inside an object: a string, a brace, or what cannot stand between JSON's strings and so shows that it was given up.
 _PIECE = re.compile(rf'"(?:[^"\\\n]|\\.)*+"?|[{{}}]|(?P<foreign>```|{_CLOSING.pattern})', re.I)
+_LAST_THOUGHT = re.compile(rf'(?:{_CLOSING.pattern})[ \t]*(?:\r?\n|\{{"\w)', re.I)
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
+_LOOSE = json.JSONDecoder(strict=False)
+_LINE_BREAKS = {ord("\n"): r"\n", ord("\r"): r"\r", ord("\t"): r"\t"}
 MAX_OBJECTS = 200
 
 
@@ -34,34 +39,36 @@ def final_object(text: str, *, last_words: bool = False) -> JsonValue:
         else:
             if (objects := objects + 1) > MAX_OBJECTS:
                 raise ValueError(f"it holds more than {MAX_OBJECTS} objects")
-            start, at = landmark.start(), _end_of_object(text, landmark.start())
-            found = (start, at)
-            # A stray quote in the thinking can hide its closing tag inside what looks like a string.
-            if (closing := _CLOSING.search(text, start, at)) and not _parses(text[start:at]):
-                after = closing.end()
-                if re.match(r"\s*(?:\n|```|\{)", text[after : after + 100]):
-                    found, at = None, after
+            at = _end_of_json(text, landmark.start()) or _end_of_broken_object(text, landmark.start())
+            found = (landmark.start(), at)
     if found is None or (last_words and text[found[1] :].strip().strip("`")):
         raise ValueError("it holds no JSON object")
-    if text[: found[0]].lstrip().startswith("[") and _parses(text):
+    if text.lstrip().startswith("[") and _end_of_json(text.lstrip(), 0) == len(text.strip()):
         raise ValueError("it is a list")
-    return strict_json.loads(text[found[0] : found[1]])
+    answer = text[found[0] : found[1]]
+    if _end_of_json(answer, 0):
+        # Models, and some servers' grammars, leave a line break in a string unescaped. It has only one reading.
+        answer = _STRING.sub(lambda string: string[0].translate(_LINE_BREAKS), answer)
+    return strict_json.loads(answer)
 
 
-def _end_of_object(text: str, start: int) -> int:
+def _end_of_json(text: str, start: int) -> int | None:
+    try:
+        return _LOOSE.raw_decode(text, start)[1]
+    except (ValueError, RecursionError):
+        return None
+
+
+def _end_of_broken_object(text: str, start: int) -> int:
+    """Where its braces balance, or where the model evidently gave it up."""
     depth = 0
     for piece in _PIECE.finditer(text, start):
         if piece["foreign"]:
             return piece.start()
+        # A stray quote in the thinking can hide its closing tag inside what looks like a string.
+        if hidden := _LAST_THOUGHT.search(text, piece.start(), piece.end() + 1):
+            return hidden.start()
         depth += (piece[0] == "{") - (piece[0] == "}")
         if not depth:
             return piece.end()
     return len(text)
-
-
-def _parses(text: str) -> bool:
-    try:
-        strict_json.loads(text)
-    except ValueError:
-        return False
-    return True

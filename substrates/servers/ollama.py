@@ -52,33 +52,37 @@ class Ollama(ServerSubstrate):
                 reply.usage = Usage(prompt_tokens=prompt, cached_tokens=cached, output_tokens=output)
 
     def respond(self, present: Present, call: Call) -> Answer:
-        if self.profile.local and not self._known_local:
-            try:
-                self._show(call)
-            except SubstrateError as error:
-                # What has no `/api/show` only imitates Ollama's chat, and forwards nothing to its cloud.
-                if error.code not in ("NOT_FOUND", "BAD_REPLY"):
-                    error.usage, error.sent = Usage(), False
-                    raise
-            self._known_local = True
+        if not self._known_local:
+            self._refuse_a_hidden_cloud(call)
         return super().respond(present, call)
 
     def probe(self) -> str:
-        shown = self._show(None)
+        self._refuse_a_hidden_cloud(None)
+        shown = self.fetch("/api/show", {"model": self.settings.model})
         abilities = dig(shown, "capabilities")
         if isinstance(abilities, list) and "completion" not in abilities:
-            message = f"{self.settings.model} is not a chat model."
-            raise SubstrateError(
-                FailureClass.ADMISSION_REJECTED, "NOT_A_CHAT_MODEL", message, action="Correct `model`."
-            )
+            message, fix = f"{self.settings.model} is not a chat model.", "Correct `model`."
+            raise SubstrateError(FailureClass.ADMISSION_REJECTED, "NOT_A_CHAT_MODEL", message, action=fix, sent=False)
         family = dig(shown, "model_info", "general.architecture")
         self.check_window(count(shown, "model_info", f"{family}.context_length"))
         return f"{self.settings.model} at {self.settings.base_url}"
 
-    def _show(self, call: Call | None) -> JsonValue:
-        """Describe the model. A copy of a cloud model can have any name, so only Ollama can say where it runs."""
-        shown = self.fetch("/api/show", {"model": self.settings.model}, call)
-        if self.profile.local and dig(shown, "remote_host"):
+    def _refuse_a_hidden_cloud(self, call: Call | None) -> None:
+        """A copy of a cloud model can have any name, so only Ollama can say where a model runs."""
+        if not self.profile.local:
+            return
+        try:
+            models = dig(self.fetch("/api/tags", call=call), "models")
+        except SubstrateError as error:
+            if error.code not in ("NOT_FOUND", "BAD_REPLY"):
+                error.usage, error.sent = Usage(), False
+                raise
+            self._known_local = True  # it only imitates Ollama's chat
+            return
+        name = _short_name(self.settings.model)
+        entries = models if isinstance(models, list) else []
+        listed = [model for model in entries if _short_name(str(dig(model, "name"))) == name]
+        if any(dig(model, "remote_host") for model in listed):
             raise SubstrateError(
                 FailureClass.ADMISSION_REJECTED,
                 "MODEL_IS_REMOTE",
@@ -86,4 +90,8 @@ class Ollama(ServerSubstrate):
                 action="Choose a local model, or allow this with `remote: true` and a `price`.",
                 sent=False,
             )
-        return shown
+        self._known_local = bool(listed)
+
+
+def _short_name(model: str) -> str:
+    return model.rpartition("/")[2].lower().removesuffix(":latest")

@@ -1,6 +1,7 @@
 """The `openai` substrate: any server with a Chat Completions API."""
 
 import difflib
+import re
 
 from pydantic import JsonValue
 
@@ -14,6 +15,8 @@ from cogg.substrates.servers.substrate import ServerSubstrate
 # These take any name for a model, and answer with the one that they have loaded.
 _ANY_NAME = ("llamacpp", "me")
 _OLLAMA = "library"
+_DEEPEST_BOUND = 250
+_NEEDS_ESCAPE = re.compile(r'["\\\x00-\x1f\U00010000-\U0010ffff]')
 
 
 class OpenAI(ServerSubstrate):
@@ -51,7 +54,7 @@ class OpenAI(ServerSubstrate):
             case "json_schema":  # not `strict`, which has no optional fields
                 body["response_format"] = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
             case "json_object_with_schema":
-                body["response_format"] = {"type": "json_object", "schema": schema}
+                body["response_format"] = {"type": "json_object", "schema": _tamed(schema)}
             case "json_object":
                 body["response_format"] = {"type": "json_object"}
         return body
@@ -110,6 +113,28 @@ class OpenAI(ServerSubstrate):
             if error.code != "REQUEST_REJECTED":
                 raise
         return f"{self.settings.base_url} answers, but does not list its models"
+
+
+def _tamed(node: JsonValue) -> JsonValue:
+    """The schema for llama-cpp-python's server, which dies of a grammar that it cannot parse.
+
+    It writes a bound as that many nested groups, of which llama.cpp takes 256, and it does not escape a backslash.
+    """
+    if isinstance(node, list):
+        return [_tamed(part) for part in node]
+    if not isinstance(node, dict):
+        return node
+    tamed = {name: _tamed(part) for name, part in node.items()}
+    for bound in ("maxLength", "maxItems"):
+        if count(node, bound) > _DEEPEST_BOUND:
+            tamed[bound] = _DEEPEST_BOUND
+    if isinstance(pattern := node.get("pattern"), str):
+        tamed["pattern"] = pattern.replace(r"\.", "[.]")
+        if "\\" in pattern.replace(r"\.", ""):
+            del tamed["pattern"]
+    if isinstance(values := node.get("enum"), list) and any(_NEEDS_ESCAPE.search(str(value)) for value in values):
+        del tamed["enum"]
+    return tamed
 
 
 def _usage(event: JsonValue) -> Usage | None:

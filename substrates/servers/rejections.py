@@ -78,7 +78,7 @@ def failure(rejection: Rejection, key: Key, unknown_model_fix: str) -> Substrate
     if status <= 500 and _UNKNOWN_MODEL.search(text):
         what = "The server does not know the model"
         return error(FailureClass.ADMISSION_REJECTED, "UNKNOWN_MODEL", what, unknown_model_fix)
-    if status in (404, 405):
+    if status in (404, 405, 501):
         fix = "Check `model` and `base_url`, which usually ends in /v1 for `kind: openai` and never for `kind: ollama`."
         return error(FailureClass.ADMISSION_REJECTED, "NOT_FOUND", "The server has no such API or model", fix)
     if status >= 500 or status in (408, 409, 423, 425):

@@ -80,6 +80,7 @@ class ReplyReader(Reader):
     def __init__(self, absorb: Callable[[JsonValue, Reply], None], stall_seconds: float) -> None:
         super().__init__()
         self.reply = Reply()
+        self.events = 0
         self.streamed = False  # the body is server-sent events
         self._absorb = absorb
         self._stall_seconds = stall_seconds
@@ -130,6 +131,7 @@ class ReplyReader(Reader):
     def _event(self, event: JsonValue) -> None:
         if not isinstance(event, dict):
             raise not_a_model_server()
+        self.events += 1
         reply = self.reply
         before = (len(reply.content), len(reply.reasoning), reply.finish)
         if error := event.get("error") or dig(event, "choices", 0, "error"):

@@ -71,7 +71,7 @@ class ServerSubstrate(Substrate):
         key = Key(self.settings.api_key_env)
         messages = self._dialect.render(present)
         reply = self._ask(messages, self._dialect.schema(present), key, call)
-        usage = self._usage(reply, messages)
+        usage = self._usage(reply, messages, call.max_output_tokens)
 
         def failed(code: str, message: str, action: str | None = None) -> SubstrateError:
             return SubstrateError(FailureClass.VALIDATION_FAILED, code, message, action=action, usage=usage)
@@ -162,7 +162,7 @@ class ServerSubstrate(Substrate):
                 raise failure
             form = other
 
-    def _exchange(self, body: JsonValue, key: Key, call: Call) -> Reply:
+    def _exchange(self, body: dict[str, JsonValue], key: Key, call: Call) -> Reply:
         request = self._request(self.chat_path, body, key, REPLY_BYTES + REPLY_BYTES_A_TOKEN * call.max_output_tokens)
         reader = ReplyReader(self.absorb, self.settings.stall_timeout.total_seconds())
         reply = reader.reply
@@ -172,6 +172,11 @@ class ServerSubstrate(Substrate):
             # A whole answer stands, though the server then hangs or hangs up.
             if error.code in ("STALLED", "CONNECTION_LOST") and (reply.finish or reply.error):
                 return reply
+            unbegun = error.code == "CONNECTION_LOST" and reader.opened and not reader.events
+            if unbegun and body["stream"] and self._free:
+                # llama-cpp-python's server drops a stream that it cannot begin, and says why only to a plain request.
+                plain = {name: value for name, value in body.items() if name != "stream_options"}
+                return self._exchange(plain | {"stream": False}, key, call)
             raise
         if rejection:
             return Reply(error=rejection)
@@ -183,7 +188,7 @@ class ServerSubstrate(Substrate):
             raise SubstrateError(FailureClass.DEPENDENCY_FAILED, "CONNECTION_LOST", message)
         raise not_a_model_server()
 
-    def _usage(self, reply: Reply, messages: list[Message]) -> Usage | None:
+    def _usage(self, reply: Reply, messages: list[Message], limit: int) -> Usage | None:
         """What the server reports. Where it is silent, money is at stake only if it has a price."""
         usage = reply.usage
         wrote = "".join(reply.reasoning + reply.content)
@@ -191,7 +196,8 @@ class ServerSubstrate(Substrate):
             # A declared price is in the cap's currency, which the provider's own figure may not be.
             return usage if self._free else usage.model_copy(update={"cost": None})
         if self._free:
-            return Usage(prompt_tokens=tokens.estimate_prompt(messages), output_tokens=tokens.estimate(wrote))
+            output = limit if reply.finish is Finish.LENGTH else min(limit, tokens.estimate(wrote))
+            return Usage(prompt_tokens=tokens.estimate_prompt(messages), output_tokens=output)
         return None
 
     def _answer(self, output: JsonValue, present: Present, usage: Usage | None) -> Answer:

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cogg.kernel.seam.proposal import Abstention
-from cogg.kernel.seam.substrate import Usage
+from cogg.kernel.seam.substrate import SubstrateError, Usage
 from cogg.substrates.servers.replies import ReplyReader
 from tests.mock_server import error, page, says
 from tests.substrates.servers.support import HELLO, LONG_TEXT, ask, both_kinds, failure, named, present
@@ -67,7 +67,9 @@ def test_the_ollama_request_sets_the_window_and_forbids_cutting(build, server):
 
 @pytest.mark.parametrize("kind", ["ollama"])
 def test_a_renamed_cloud_model_gets_no_prompt_until_it_is_declared_remote(build, server):
-    server.pages["/api/show"] = page({"remote_host": "https://cloud.example", "remote_model": "big"})
+    server.pages["/api/tags"] = page({"models": [{"name": "Mock:latest", "remote_host": "https://cloud.example"}]})
+    with pytest.raises(SubstrateError, match="remote: true"):
+        build().probe()
     assert named(failure(build())) == "ADMISSION_REJECTED MODEL_IS_REMOTE"
     assert not server.calls
     assert ask(build(remote=True, price=0)).outcome.text == "Hello."

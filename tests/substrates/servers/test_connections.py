@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from cogg.kernel.seam.substrate import Usage
-from tests.mock_server import MockServer, page, says
+from tests.mock_server import MockServer, error, page, says
 from tests.substrates.servers.support import HELLO, ask, both_kinds, failure, named
 
 WHOLE = {"choices": [{"message": {"content": json.dumps(HELLO)}, "finish_reason": "stop"}]}
@@ -132,6 +132,20 @@ def test_a_stream_that_breaks_off_is_a_lost_connection(build, server, cleanly):
     server.script(step)
     failed = failure(build())
     assert (named(failed), failed.usage) == ("DEPENDENCY_FAILED CONNECTION_LOST", None)
+
+
+def test_a_free_server_that_drops_a_stream_unbegun_is_asked_plainly_for_the_reason(build, server):
+    def step(exchange):
+        if exchange.body["stream"]:
+            exchange.begin()
+            exchange.close_connection = True
+        else:
+            error(400, code="context_length_exceeded")(exchange)
+
+    server.script(step)
+    assert failure(build()).code == "PROMPT_TOO_LONG"
+    assert failure(build(price={"output": 1})).code == "CONNECTION_LOST"
+    assert [call["stream"] for call in server.calls] == [True, False, True]
 
 
 @both_kinds

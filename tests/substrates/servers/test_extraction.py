@@ -65,6 +65,10 @@ def test_a_draft_a_fragment_or_ambiguous_json_is_no_answer(text):
         final_object(text)
 
 
+def test_an_unescaped_line_break_in_a_string_is_a_line_break():
+    assert final_object('{\n"text": "One\n\n```\n\ttwo {\\n"\n}') == {"text": "One\n\n```\n\ttwo {\n"}
+
+
 def test_an_object_in_the_middle_of_reasoning_is_no_answer():
     assert final_object(f"So:\n```json\n{ANSWER}\n```\n", last_words=True) == json.loads(ANSWER)
     with pytest.raises(ValueError):

@@ -26,7 +26,6 @@ def test_a_healthy_server_is_probed_without_a_chat(build, server):
         ("ollama", error(404, "model 'mock' not found"), "UNKNOWN_MODEL", "ollama pull mock"),
         ("ollama", page(b"404 page not found", 404), "NOT_FOUND", "base_url"),
         ("ollama", page({"capabilities": ["embedding"]}), "NOT_A_CHAT_MODEL", "model"),
-        ("ollama", page({"remote_host": "https://cloud.example"}), "MODEL_IS_REMOTE", "remote: true"),
         (
             "ollama",
             page({"model_info": {"general.architecture": "llama", "llama.context_length": 2048}}),
