@@ -46,12 +46,12 @@ class Forms:
 
     def after(self, refused: list[Form], complaint: str) -> Form | None:
         """The last refused form with another way for what the server complains of, or None if none is left."""
-        form = refused[-1]
-        for choice in self._choices:
-            if re.search(choice.complaint, complaint, re.I):
-                for way in choice.ways:
-                    if all(earlier[choice.name] != way for earlier in refused):
-                        return form | {choice.name: way}
+        named = [(found.start(), c) for c in self._choices if (found := re.search(c.complaint, complaint, re.I))]
+        # What is named first is the objection. The rest may be an echo of the request.
+        for _, choice in sorted(named, key=lambda pair: pair[0]):
+            for way in choice.ways:
+                if all(earlier[choice.name] != way for earlier in refused):
+                    return refused[-1] | {choice.name: way}
         return None
 
     def remember(self, form: Form) -> None:

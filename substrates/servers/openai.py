@@ -34,7 +34,11 @@ class OpenAI(ServerSubstrate):
             ("json_schema", "json_object_with_schema", "json_object", "none"),
             r"response.format|json.(?:object|mode)|schema|grammar|structured.output|guided.(?:json|decoding)",
         ),
-        Choice("stream", ("yes", "no"), r"\bstream(?:ing)?\b"),
+        Choice(
+            "stream",
+            ("yes", "no"),
+            r"\bstream(?:ing)?\b.{0,40}(?:support|allowed)|(?:support|verified).{0,40}\bstream(?:ing)?\b",
+        ),
         Choice("system", ("role", "in_user"), r"system\W{0,2}(?:role|message|prompt)|support\W+system|roles must alt"),
     )
 

@@ -36,7 +36,8 @@ class ServerSubstrate(Substrate):
         self.settings = settings
         self._dialect = get_dialect(settings.dialect, allow_abstention=settings.allow_abstention)
         self._connections = Connections(settings.base_url, loopback=settings.loopback)
-        self._forms = Forms(self.choices, site.data_dir, f"{settings.base_url}{self.chat_path} {settings.model}")
+        asked = f"{settings.base_url}{self.chat_path} {settings.model} {self._dialect.version}"
+        self._forms = Forms(self.choices, site.data_dir, asked)
         self._free = not settings.price or not any(settings.price.model_dump().values())
         self.profile = Profile(
             name=name,

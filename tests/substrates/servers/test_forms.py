@@ -34,6 +34,7 @@ NO_MAX_TOKENS = (
         ("openai", [NO_SCHEMA], 2),
         ("openai", [NO_SCHEMA, (lambda b: "schema" in b["response_format"], "Unknown: response_format.schema")], 3),
         ("openai", [(format_of, "'response_format.type' must be 'text'")], 4),
+        ("openai", [(NO_SCHEMA[0], "response_format is wrong in {'stream_options': {}}")], 2),
         ("openai", [NO_MAX_TOKENS], 2),
         ("openai", [(lambda body: "stream_options" in body, "Extra inputs are not permitted: stream_options")], 2),
         ("openai", [(lambda body: body["stream"], "You must be verified to stream this model.")], 2),

@@ -27,7 +27,7 @@ from tests.substrates.servers.support import HELLO, KEY, ask, both_kinds, failur
         (400, "temperature is out of range", "INVALID_REQUEST REQUEST_REJECTED"),
         (400, "max_tokens is too large: 256", "INVALID_REQUEST REQUEST_REJECTED"),
         (500, "model requires more system memory", "CAPABILITY_UNAVAILABLE MODEL_NOT_LOADED"),
-        (500, "Internal error", "DEPENDENCY_FAILED SERVER_ERROR"),
+        (500, "Internal error: stream reset", "DEPENDENCY_FAILED SERVER_ERROR"),
         (503, "Loading model", "DEPENDENCY_FAILED SERVER_ERROR"),
     ],
 )
