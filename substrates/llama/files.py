@@ -3,13 +3,12 @@
 import contextlib
 import fcntl
 import hashlib
+import json
 import os
 import shutil
 import sys
-import tempfile
-from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
 from cogg.kernel.failures import FailureClass
 from cogg.kernel.seam.substrate import SubstrateError
@@ -35,25 +34,23 @@ def locate(source: str, root: Path) -> Path:
     return cache() / "models" / (f"{name}/converted-Q8_0.gguf" if name in CONVERTIBLE else name)
 
 
-def fetch(source: str, root: Path) -> Path:
-    """Return the file, downloading it first if need be. Of several processes that ask at once, one downloads."""
+def fetch(source: str, root: Path) -> "File":
+    """Find the file, downloading it first if need be. Of several processes that ask at once, one downloads."""
     path = locate(source, root)
     try:
-        if path.is_file():
-            return path
-        if source.startswith(HUB):
+        if source.startswith(HUB) and not path.is_file():
             path.parent.mkdir(parents=True, exist_ok=True)
             with path.with_suffix(".lock").open("w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 if not path.is_file():
                     _download(source.removeprefix(HUB), path)
-            return path
-    except ImportError:
-        raise
     except Exception as error:  # the hub's client lets its HTTP library's errors through
         reason = str(error).strip().partition("\n")[0] or type(error).__name__
         action = f"Check the name, the network and the room in {path.parent}, or give the path of a GGUF file."
         raise unavailable("MODEL_NOT_FETCHED", f"{source} could not be fetched: {reason}", action) from None
+    with contextlib.suppress(OSError):
+        if path.is_file():
+            return File.at(path)
     raise unavailable("MODEL_MISSING", f"There is no model file at {path}.", "Put it back, or correct cogg.yaml.")
 
 
@@ -79,10 +76,33 @@ def _download(name: str, path: Path) -> None:
     shutil.rmtree(staging)
 
 
-def stamp(path: Path) -> str:
-    """Changes whenever the file is written or replaced."""
-    status = path.stat()
-    return f"{status.st_ino}-{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
+@dataclass(frozen=True, slots=True)
+class File:
+    """One version of a file."""
+
+    path: Path
+    stamp: tuple[int, int, int]
+
+    @classmethod
+    def at(cls, path: Path) -> "File":
+        status = path.stat()
+        return cls(path.resolve(), (status.st_ino, status.st_size, status.st_mtime_ns))
+
+    def digest(self) -> str:
+        """The SHA-256 of the whole file, remembered between runs. Raises OSError if this version is gone."""
+        record = cache() / "digests" / hashlib.sha256(os.fsencode(self.path)).hexdigest()
+        with contextlib.suppress(OSError, ValueError):
+            stamp, known = json.loads(record.read_bytes())
+            if tuple(stamp) == self.stamp:
+                return str(known)
+        with self.path.open("rb") as file:
+            computed = "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
+        if File.at(self.path) != self:
+            raise FileNotFoundError(self.path)
+        with contextlib.suppress(OSError):  # a read-only home only costs time
+            record.parent.mkdir(parents=True, exist_ok=True)
+            record.write_text(json.dumps([self.stamp, computed]))
+        return computed
 
 
 def sample(path: Path) -> str:
@@ -94,32 +114,3 @@ def sample(path: Path) -> str:
             file.seek(max(0, size - _SAMPLE_BYTES) * number // _SAMPLES)
             pieces.update(file.read(_SAMPLE_BYTES))
     return pieces.hexdigest()[:8]
-
-
-def digest(path: Path) -> str:
-    """The SHA-256 of the whole file, remembered between runs for as long as its stamp stays the same."""
-    record = cache() / "digests" / hashlib.sha256(os.fsencode(path)).hexdigest()
-    current = stamp(path)
-    with contextlib.suppress(OSError, ValueError):
-        recorded, known = record.read_text().split()
-        if recorded == current:
-            return known
-    with path.open("rb") as file:
-        computed = "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
-    with contextlib.suppress(OSError):  # a read-only home only costs time
-        record.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(record) as out:
-            out.write(f"{current} {computed}".encode())
-    return computed
-
-
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """Write a private file that appears whole or not at all."""
-    descriptor, partial = tempfile.mkstemp(".partial", path.name, path.parent)
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            yield file
-        Path(partial).replace(path)
-    finally:
-        Path(partial).unlink(missing_ok=True)
