@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from pydantic import JsonValue
@@ -21,6 +22,8 @@ class Message:
 
 class Dialect(ABC):
     version: str  # as in `compact/1`; it changes whenever the same present would give another prompt
+    # A folder of `<general.name>.json`, each a readout fitted to one model, for an engine that sees logits.
+    readouts: Path | None = None
 
     @abstractmethod
     def render(self, present: Present) -> list[Message]:
