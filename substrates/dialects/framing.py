@@ -16,6 +16,10 @@ from cogg.substrates.dialects.base import Message
 
 # Not `strftime`, whose names follow the process's locale.
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+MONTHS = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 _NOTHING = Proposal.model_validate({"kind": "null"})
 

@@ -1,0 +1,384 @@
+"""What a model may mean in the compact dialect.
+
+An intent offers its slots for a present, turns filled slots into an outcome, and knows that outcome again in a block.
+Whatever is said about an effect is worded here from the effect itself, so no reply claims what did not commit.
+"""
+
+import hashlib
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+
+from cogg.kernel.seam.present import Block, ComingWake, OccasionKind, Present
+from cogg.kernel.seam.proposal import NoteType, Proposal, Transition, Wake
+from cogg.kernel.values import format_duration
+from cogg.substrates.dialects import claims, framing, grounding, spans, times
+from cogg.substrates.dialects.grounding import DO_NOT_KNOW, Source
+
+Form = Mapping[str, list[str] | None]  # each slot's choices; None for free text
+Slots = Mapping[str, str]
+Draft = dict[str, object]  # a proposal, before validation
+
+ASK_WHEN = "When should I remind you? Give a time, such as “in 10 minutes”, “tomorrow at 9am” or “every day at 8pm”."
+UNABLE = "I can't do that from here. I can chat, remember things, and set or cancel reminders."
+NO_TIME = "unknown"
+ALL = "all of them"
+_MOST_CHOICES = 16
+
+
+class Intent(ABC):
+    name: str  # no two begin with the same token, so that one step of the model decides
+
+    def forms(self, present: Present) -> list[Form]:
+        """The ways to fill its slots. With none, the intent is not on offer."""
+        return [{}] if _is_message(present) else []
+
+    @abstractmethod
+    def draft(self, slots: Slots, present: Present) -> Draft: ...
+
+    @abstractmethod
+    def recognise(self, answer: Proposal, block: Block) -> Slots | None:
+        """The slots that gave this answer, or the nearest for another substrate's. None if it is another intent."""
+
+
+class Summary(Intent):
+    name = "digest"
+
+    def forms(self, present: Present) -> list[Form]:
+        return [{"summary": None}] if present.occasion.kind is OccasionKind.MEMORY_PRESSURE else []
+
+    def draft(self, slots: Slots, present: Present) -> Draft:
+        return {"kind": "memory_update", "notes": [{"key": "summary", "type": "summary", "text": slots["summary"]}]}
+
+    def recognise(self, answer: Proposal, block: Block) -> Slots | None:
+        return next(({"summary": note.text} for note in answer.notes if note.type is NoteType.SUMMARY), None)
+
+
+class Announce(Intent):
+    """A reminder or a deadline is told in its own words. There is nothing to choose, so no token is computed."""
+
+    name = "announce"
+
+    def forms(self, present: Present) -> list[Form]:
+        return [{}] if _is_announced(present) else []
+
+    def draft(self, slots: Slots, present: Present) -> Draft:
+        return _speech(self._words(present.blocks[-1]))
+
+    def recognise(self, answer: Proposal, block: Block) -> Slots | None:
+        return {} if block.occasion.reason and answer.text == self._words(block) else None
+
+    def _words(self, block: Block) -> str:
+        occasion = block.occasion
+        missed = f" ({occasion.missed} earlier missed)" if occasion.missed else ""
+        return f"{'Reminder' if occasion.reminder else 'Due now'}: {occasion.reason}{missed}"
+
+
+class Remind(Intent):
+    name = "timer"
+
+    def forms(self, present: Present) -> list[Form]:
+        if not _is_message(present):
+            return []
+        text, forms = _said(present.blocks[-1]), []
+        # An answer to "When should I remind you?" leaves the task in the message before it.
+        asked = [_said(block) for block in present.blocks[-2:-1] if block.answer and block.answer.text == ASK_WHEN]
+        for when in _whens(present.blocks[-1]):
+            tasks = [task for part in (*asked, spans.without(text, when.spans)) for task in spans.trimmings(part)]
+            forms.append({"when": [when.phrase], "task": tasks or [when.phrase]})
+        return [*forms] or [{"when": [NO_TIME]}]
+
+    def draft(self, slots: Slots, present: Present) -> Draft:
+        if "task" not in slots:
+            return _speech(ASK_WHEN)
+        when = _chosen(slots["when"], present)
+        return _speech(f"I'll remind you {when.meaning}: {slots['task']}.", wakes=[_wake(when, slots["task"])])
+
+    def recognise(self, answer: Proposal, block: Block) -> Slots | None:
+        if wake := next((wake for wake in answer.wakes if wake.reminder), None):
+            return {"when": _phrase(wake, block), "task": wake.reason}
+        return {"when": NO_TIME} if answer.text == ASK_WHEN else None
+
+
+class Move(Intent):
+    name = "move"
+
+    def forms(self, present: Present) -> list[Form]:
+        if not _is_message(present) or not _reminders(present) or not (whens := _whens(present.blocks[-1])):
+            return []
+        return [{"task": list(_meant(present)), "when": [when.phrase for when in whens]}]
+
+    def draft(self, slots: Slots, present: Present) -> Draft:
+        old, when = _meant(present)[slots["task"]], _chosen(slots["when"], present)
+        wake = _wake(when, old.reason) | {"key": old.key}
+        return _speech(f"Moved. I'll remind you {when.meaning}: {old.reason}.", wakes=[wake])
+
+    def recognise(self, answer: Proposal, block: Block) -> Slots | None:
+        if answer.wakes and (answer.text or "").startswith("Moved. "):
+            return {"task": answer.wakes[0].reason, "when": _phrase(answer.wakes[0], block)}
+        return None
+
+
+class Cancel(Intent):
+    name = "delete"
+    _NONE = "There is no reminder to cancel."
+
+    def forms(self, present: Present) -> list[Form]:
+        if not _is_message(present):
+            return []
+        tasks = list(_meant(present))
+        if len(tasks) > 1 and re.search(r"\b(all|both|every(thing| one))\b", _said(present.blocks[-1]), re.IGNORECASE):
+            tasks.append(ALL)
+        return [{"task": tasks} if tasks else {}]
+
+    def draft(self, slots: Slots, present: Present) -> Draft:
+        if not slots:
+            return _speech(self._NONE)
+        if wake := _meant(present).get(slots["task"]):
+            return _speech(f"Cancelled: {slots['task']}.", cancel_wakes=[wake.key])
+        wakes = _reminders(present)[:64]
+        reasons = "; ".join(wake.reason for wake in wakes)
+        return _speech(f"Cancelled {len(wakes)} reminders: {reasons}.", cancel_wakes=[wake.key for wake in wakes])
+
+    def recognise(self, answer: Proposal, block: Block) -> Slots | None:
+        if not answer.cancel_wakes:
+            return {} if answer.text == self._NONE else None
+        said = re.fullmatch(r"Cancelled: (.*)\.", answer.text or "", re.DOTALL)
+        return {"task": said[1] if said else ALL if answer.cancel_wakes[1:] else answer.cancel_wakes[0]}
+
+
+class Agenda(Intent):
+    name = "list"
+
+    def draft(self, slots: Slots, present: Present) -> Draft:
+        lines = [f"\n- {wake.reason}, {_due(wake, present.now)}" for wake in _reminders(present)]
+        return _speech(f"Your reminders:{''.join(lines) or ' none.'}")
+
+    def recognise(self, answer: Proposal, block: Block) -> Slots | None:
+        return {} if (answer.text or "").startswith("Your reminders:") else None
+
+
+class Clock(Intent):
+    name = "now"
+
+    def draft(self, slots: Slots, present: Present) -> Draft:
+        return _speech(self._words(present.blocks[-1].at))
+
+    def recognise(self, answer: Proposal, block: Block) -> Slots | None:
+        return {} if answer.text == self._words(block.at) else None
+
+    def _words(self, now: datetime) -> str:
+        day = f"{framing.WEEKDAYS[now.weekday()]} {now.day} {framing.MONTHS[now.month - 1]} {now.year}"
+        return f"It is {now:%H:%M} on {day}."
+
+
+class Unable(Intent):
+    name = "unable"
+
+    def draft(self, slots: Slots, present: Present) -> Draft:
+        return _speech(UNABLE)
+
+    def recognise(self, answer: Proposal, block: Block) -> Slots | None:
+        return {} if answer.text == UNABLE else None
+
+
+class Save(Intent):
+    name = "save"
+
+    def forms(self, present: Present) -> list[Form]:
+        return [{"fact": facts}] if _is_message(present) and (facts := _facts(present)) else []
+
+    def draft(self, slots: Slots, present: Present) -> Draft:
+        fact = slots["fact"]
+        # The digest keeps two facts that open alike from becoming versions of each other.
+        key = "-".join([*re.findall(r"\w+", fact.lower())[:8]])[:80]
+        key = f"{key}-{hashlib.sha256(fact.encode()).hexdigest()[:4]}"
+        return _speech(f"Noted: “{fact}”.", notes=[_note(key, fact, present)])
+
+    def recognise(self, answer: Proposal, block: Block) -> Slots | None:
+        return {"fact": "; ".join(note.text for note in answer.notes)} if answer.notes else None
+
+
+class Correct(Save):
+    """Writes a new version of a note. The model may keep the start of the old text, for "no, she's called Tam"."""
+
+    name = "correct"
+
+    def forms(self, present: Present) -> list[Form]:
+        if not (saving := super().forms(present)):
+            return []
+        forms: list[Form] = []
+        for old in _correctable(present):
+            words = old.split()
+            starts = [" ".join(words[:count]) for count in range(2, min(len(words), 13))]
+            endings = spans.endings(_said(present.blocks[-1]), most=3)
+            fresh = [ending for ending in endings if not set(ending.lower().split()) <= set(old.lower().split())]
+            spliced = [f"{start} {ending}" for start in starts for ending in fresh]
+            if facts := [fact for fact in (*_facts(present), *spliced) if fact.lower() not in old.lower()]:
+                forms.append({"old": [old], "fact": facts})
+        return forms or saving
+
+    def draft(self, slots: Slots, present: Present) -> Draft:
+        if "old" not in slots:
+            return super().draft(slots, present)
+        key, kind = _correctable(present)[slots["old"]]
+        note = _note(key, slots["fact"], present) | {"type": kind}
+        return _speech(f"Updated: “{slots['fact']}”, in place of “{slots['old']}”.", notes=[note])
+
+    def recognise(self, answer: Proposal, block: Block) -> Slots | None:
+        start = f"Updated: “{answer.notes[0].text}”, in place of “" if answer.notes else None
+        if start and answer.text and answer.text.startswith(start):
+            return {"old": answer.text[len(start) : -2], "fact": answer.notes[0].text}
+        return None
+
+
+class Recall(Intent):
+    """A question about the person. The reply stands only if something that they said bears it out."""
+
+    name = "recall"
+
+    def forms(self, present: Present) -> list[Form]:
+        return [{"reply": None}] if _is_message(present) else []
+
+    def draft(self, slots: Slots, present: Present) -> Draft:
+        others = grounding.sources((*present.pinned, *reversed(present.recent)))
+        others += [Source(framing.dumps(packet.body.content), packet.body.producer) for packet in present.inputs]
+        reply, question = claims.without_claims(slots["reply"]), _said(present.blocks[-1])
+        return _speech(grounding.settle(reply, question, grounding.sources(present.memory), others))
+
+    def recognise(self, answer: Proposal, block: Block) -> Slots | None:
+        if answer.kind is not Transition.SPEECH or not answer.text:
+            return None
+        if answer.text.startswith(DO_NOT_KNOW):
+            return {"reply": DO_NOT_KNOW}
+        shown = grounding.sources((*block.memory, *block.again))
+        recalled = answer.text.startswith(grounding.QUOTING) or grounding.is_grounded(answer.text, _said(block), shown)
+        return {"reply": answer.text} if recalled else None
+
+
+class Chat(Intent):
+    name = "chat"
+
+    def forms(self, present: Present) -> list[Form]:
+        return [] if _is_announced(present) or _is_pressure(present) else [{"reply": None}]
+
+    def draft(self, slots: Slots, present: Present) -> Draft:
+        return _speech(claims.without_claims(slots["reply"]))
+
+    def recognise(self, answer: Proposal, block: Block) -> Slots | None:
+        return {"reply": answer.text} if answer.kind is Transition.SPEECH and answer.text else None
+
+
+class Quiet(Intent):
+    name = "wait"
+
+    def forms(self, present: Present) -> list[Form]:
+        return [] if _is_message(present) or _is_announced(present) or _is_pressure(present) else [{}]
+
+    def draft(self, slots: Slots, present: Present) -> Draft:
+        return {"kind": "null"}
+
+    def recognise(self, answer: Proposal, block: Block) -> Slots | None:
+        return {}
+
+
+# An answer is rendered as the first of these that recognises it.
+INTENTS = {
+    intent.name: intent
+    for intent in (
+        *(Summary(), Announce(), Move(), Remind(), Cancel(), Correct(), Save()),
+        *(Agenda(), Clock(), Unable(), Recall(), Chat(), Quiet()),
+    )
+}
+
+
+def _is_message(present: Present) -> bool:
+    return present.occasion.kind is OccasionKind.EXTERNAL_MESSAGE
+
+
+def _is_pressure(present: Present) -> bool:
+    return present.occasion.kind is OccasionKind.MEMORY_PRESSURE
+
+
+def _is_announced(present: Present) -> bool:
+    occasion = present.occasion
+    return bool(occasion.reason) and (occasion.reminder or occasion.kind is OccasionKind.GOAL_DEADLINE)
+
+
+def _said(block: Block) -> str:
+    return spans.excerpt(block.occasion.text or "")
+
+
+def _speech(text: str, **effects: object) -> Draft:
+    return {"kind": "speech", "text": text, **effects}
+
+
+def _facts(present: Present) -> list[str]:
+    return spans.trimmings(_said(present.blocks[-1]))
+
+
+def _note(key: str, text: str, present: Present) -> Draft:
+    return {"key": key, "text": text, "sources": [present.occasion.handle] if present.occasion.handle else []}
+
+
+def _correctable(present: Present) -> dict[str, tuple[str, NoteType]]:
+    """By text, the key and type of each note that the message calls to mind or, with none, that was just written."""
+
+    def notes() -> Iterator[tuple[str, str, NoteType]]:
+        recalled = [item for item in present.memory[:6] if item.key and not item.closed]
+        yield from ((item.text, item.key or "", item.type or NoteType.FACT) for item in recalled[:3])
+        for block in () if recalled else reversed(present.blocks[-3:-1]):
+            yield from ((note.text, note.key, note.type) for note in (block.answer.notes[:1] if block.answer else ()))
+
+    found: dict[str, tuple[str, NoteType]] = {}
+    for text, key, kind in notes():
+        if len(text) <= spans.MAX_SPAN and kind is not NoteType.SUMMARY and all(key != k for k, _ in found.values()):
+            found.setdefault(text, (key, kind))
+    return found
+
+
+def _whens(block: Block) -> list[times.When]:
+    return times.find(_said(block), block.at)
+
+
+def _chosen(phrase: str, present: Present) -> times.When:
+    return next(when for when in _whens(present.blocks[-1]) if when.phrase == phrase)
+
+
+def _wake(when: times.When, reason: str) -> Draft:
+    kind = "after" if when.after else "at" if when.at else "cron"
+    return {"kind": kind, kind: when.after or when.at or when.cron, "reason": reason, "reminder": True}
+
+
+def _phrase(wake: Wake, block: Block) -> str:
+    for when in _whens(block):
+        if (when.after, when.at, when.cron) == (wake.after, wake.at, wake.cron):
+            return when.phrase
+    if wake.after is not None:
+        return f"in {format_duration(wake.after)}"
+    return times.describe(wake.at, block.at) if wake.at else wake.cron or "later"
+
+
+def _reminders(present: Present) -> list[ComingWake]:
+    return [wake for wake in present.wakes if wake.reminder]
+
+
+def _due(wake: ComingWake, now: datetime) -> str:
+    if not wake.due_at:
+        return "on the next event"
+    return f"{'repeating, next ' if wake.cron else ''}{times.describe(wake.due_at, now)}"
+
+
+def _meant(present: Present) -> dict[str, ComingWake]:
+    """By reason, the reminders that share most with the message: its words, or a time of day that it names."""
+    block = present.blocks[-1]
+    said = spans.gist(_said(block))
+    clocks = {when.at.time() for when in _whens(block) if when.at}
+    shared = {
+        wake: len(said & spans.gist(wake.reason)) + bool(wake.due_at and wake.due_at.time() in clocks)
+        for wake in _reminders(present)
+    }
+    most = max(shared.values(), default=0)
+    best = [wake for wake, count in shared.items() if count == most][:_MOST_CHOICES]
+    return {wake.reason[: spans.MAX_SPAN]: wake for wake in reversed(best)}
