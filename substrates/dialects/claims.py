@@ -16,7 +16,7 @@ _CLAIM = re.compile(
         \ (?:\w+\ ){{0,3}}?
         (?:remind|remember|forget|note|save|store|record|keep\ (?:\w+\ ){{1,4}}?mind|keep\ track|set|schedule|add
         |update|cancel|delete|remove|notify|alert|ping|nudge|wake|call|send|let\ you\ know|tell\ you\ (?:in|at|when))\b
-    | \bI(?:['’]ve|\ have)?\ (?:\w+\ )?
+    | \bI(?:['’]ve|\ have)?\ (?:just\ |now\ |already\ |also\ |\w+ly\ )?
         (?:(?:{_DONE})ed|set|sent|forgotten|written|made\ a\ note|got\ (?:it|that)\ down)\b
     | \bI(?:['’]m|\ am)\ (?:\w+\ )?(?:{_DONE}|sett|send|remind)ing\b
     | \b(?:reminder|alarm|timer|note)s?\b.{{0,60}}?\b(?:set|(?:{_DONE})ed)\b
