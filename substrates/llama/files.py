@@ -47,7 +47,7 @@ def fetch(source: str, root: Path) -> "File":
     except Exception as error:  # the hub's client lets its HTTP library's errors through
         reason = str(error).strip().partition("\n")[0] or type(error).__name__
         action = f"Check the name, the network and the room in {path.parent}, or give the path of a GGUF file."
-        raise unavailable("MODEL_NOT_FETCHED", f"{source} could not be fetched: {reason}", action) from None
+        raise unavailable("MODEL_NOT_FETCHED", f"{source} could not be fetched ({reason}).", action) from None
     with contextlib.suppress(OSError):
         if path.is_file():
             return File.at(path)

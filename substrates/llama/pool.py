@@ -65,6 +65,7 @@ class Job:
     chat: Chat
     schema: str | None = None  # None: only prefill
     max_output_tokens: int = 0
+    rouses: bool = True  # False: it is not worth waking the context for, or keeping it awake
 
     @property
     def key(self) -> tuple[str, str]:
@@ -93,6 +94,7 @@ class Pool:
             model = self._models.get(setup.model)
             if model is None or not model.process.alive:
                 model = self._models[setup.model] = Model(setup.model, Process(setup.model.path))
+            self._retire(setup)
             model.users += 1
             model.wanted_until[setup.name] = max(model.wanted_until.get(setup.name, 0), clock.running() + _LINGER)
             self._keep()
@@ -150,7 +152,8 @@ class Pool:
     ) -> tuple[Completion, Continuation]:
         with self.model(job.setup, should_stop) as (model, shape):
             slot = self._slot(job, model, shape, should_stop)
-            request = Complete(slot.number, job.chat, job.setup.settings.threads, job.schema, job.max_output_tokens)
+            threads, readouts = job.setup.settings.threads, job.setup.dialect.readouts
+            request = Complete(slot.number, job.chat, threads, job.schema, job.max_output_tokens, readouts)
 
             def interrupted() -> bool:
                 return slot.leaving or job.home.dropped or should_stop() or give_way()
@@ -166,7 +169,8 @@ class Pool:
             finally:
                 if slot.source is None or job.home.dropped:
                     self._remove(slot, save=False)
-                self._used(slot)
+                if job.rouses or slot.sleeps_at == math.inf:
+                    self._used(slot)
                 slot.lock.release()
 
     def _slot(self, job: Job, model: Model, shape: Shape, should_stop: Callable[[], bool]) -> Slot:
@@ -229,6 +233,15 @@ class Pool:
             with self._state:
                 self._slots = {key: other for key, other in self._slots.items() if other is not slot}
 
+    def _retire(self, setup: Setup) -> None:
+        """Let go of what the substrate loaded from a file that has since been replaced."""
+        for model in self._models.values():
+            if model.file != setup.model and setup.name in model.wanted_until:
+                model.wanted_until[setup.name] = 0
+        for slot in self._slots.values():
+            if slot.setup.name == setup.name and slot.setup != setup:
+                slot.sleeps_at = 0
+
     def _stop(self, model: Model) -> None:
         model.process.stop()
         del self._models[model.file]
@@ -282,8 +295,9 @@ class Pool:
                 return job.key not in self._ahead or job.home.dropped
 
             try:
-                completion, _ = self._run(job, withdrawn, give_way=_turns.wanted)
-                finished = completion.ending is Ending.COMPLETE or withdrawn()
+                if job.rouses or job.key in self._slots:
+                    completion, _ = self._run(job, withdrawn, give_way=_turns.wanted)
+                    finished = completion.ending is Ending.COMPLETE or withdrawn()
             finally:
                 with self._state:
                     if finished and self._ahead.get(job.key) is waiting:

@@ -80,12 +80,19 @@ class Checkpoint:
 
 
 @dataclass(frozen=True, slots=True)
+class Adapter:
+    path: Path
+    stamp: tuple[int, ...]  # tells two versions of the file apart
+    scale: float
+
+
+@dataclass(frozen=True, slots=True)
 class Open(Request[bool]):
     """Make a context. The result says whether the checkpoint was accepted."""
 
     context: int
     size: int
-    adapters: tuple[tuple[Path, float], ...]
+    adapters: tuple[Adapter, ...]
     checkpoint: Checkpoint | None
 
 
@@ -120,3 +127,4 @@ class Complete(Request[Completion]):
     threads: int | None
     schema: str | None = None
     max_output_tokens: int = 0
+    readouts: Path | None = None

@@ -10,10 +10,11 @@ from pathlib import Path
 from urllib.parse import quote
 
 from cogg.kernel.seam.substrate import Continuation
+from cogg.substrates.dialects.base import Dialect
 from cogg.substrates.llama.files import File
 from cogg.substrates.llama.placement import Memory, spread
 from cogg.substrates.llama.process import Process
-from cogg.substrates.llama.protocol import Checkpoint, Failed, Free, Open, Save, Shape
+from cogg.substrates.llama.protocol import Adapter, Checkpoint, Failed, Free, Open, Save, Shape
 from cogg.substrates.llama.settings import LlamaSettings
 
 
@@ -23,9 +24,9 @@ class Setup:
 
     name: str
     settings: LlamaSettings
-    dialect: str
     model: File
     adapters: tuple[tuple[File, float], ...]
+    dialect: Dialect = field(compare=False)  # it follows from the settings
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +78,7 @@ class Slot:
 
     def open(self, should_stop: Callable[[], bool]) -> None:
         settings = self.setup.settings
-        adapters = tuple((file.path, scale) for file, scale in self.setup.adapters)
+        adapters = tuple(Adapter(file.path, file.stamp, scale) for file, scale in self.setup.adapters)
         request = Open(self.number, settings.context_size, adapters, self._checkpoint(existing=True))
         self.source = Continuation.WARM if self.model.process.ask(request, should_stop) else Continuation.COLD
 
@@ -105,7 +106,7 @@ class Slot:
                 "backend": shape.backend,
                 "gpu_layers": self.model.gpu_layers,
                 "context_size": setup.settings.context_size,
-                "dialect": setup.dialect,
+                "dialect": setup.dialect.version,
                 "allow_abstention": setup.settings.allow_abstention,
                 "lineage": [self.home.context, lineage.name],
             }

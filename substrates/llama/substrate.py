@@ -79,7 +79,7 @@ class LlamaSubstrate(Substrate):
             raise SubstrateError(FailureClass.VALIDATION_FAILED, OUTPUT_CUT, message, usage=usage)
         outcome = self._expand(completion.text, present, usage)
         if isinstance(outcome, Proposal) and self._settings.residency == "hot":
-            self._pool.prefill(Job(setup, home, self._chat(_next(present, outcome))))
+            self._pool.prefill(Job(setup, home, self._chat(_next(present, outcome)), rouses=False))
         return Answer(outcome, usage)
 
     def prepare(self, present: Present) -> None:
@@ -130,7 +130,7 @@ class LlamaSubstrate(Substrate):
             self._found = found
             vars(self).pop("profile", None)
         adapters = tuple(zip(found[1:], (lora.scale for lora in self._settings.lora), strict=True))
-        return Setup(self._name, self._settings, self._dialect.version, found[0], adapters)
+        return Setup(self._name, self._settings, found[0], adapters, self._dialect)
 
     def _timer(self) -> Callable[[], bool]:
         deadline = clock.running() + self._settings.timeout.total_seconds()

@@ -1,14 +1,16 @@
 """Carries out each request on one model."""
 
 import contextlib
+import functools
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from cogg.substrates.llama import checkpoints
+from cogg.substrates.llama.child import readout
 from cogg.substrates.llama.child.cores import Cores
-from cogg.substrates.llama.child.generate import Grammars, generate, prefill
+from cogg.substrates.llama.child.generate import Grammars, common_prefix, generate, prefill
 from cogg.substrates.llama.child.native import Context, Vocabulary, Weights
 from cogg.substrates.llama.child.prompt import Prompter, Template
 from cogg.substrates.llama.protocol import (
@@ -24,6 +26,8 @@ from cogg.substrates.llama.protocol import (
     Unload,
 )
 
+_WORTH_BORROWING = 64  # tokens; fewer are computed as fast as they are copied
+
 
 class Engine:
     def __init__(self, path: Path) -> None:
@@ -38,8 +42,10 @@ class Engine:
         )
         # Slow to make, so it is made while the prompt is counted and the weights and the checkpoint are read.
         self._grammars = ThreadPoolExecutor(1).submit(Grammars, vocabulary)
+        self._readout = functools.cache(lambda folder: readout.find(folder, vocabulary.name, vocabulary.size))
         self._weights: Weights | None = None
         self._contexts: dict[int, Context] = {}
+        self._lending = threading.Lock()  # a context is not freed while another copies from it
 
     def handle(self, request: Request[Any], stop: threading.Event) -> object:
         match request:
@@ -54,8 +60,9 @@ class Engine:
             case Save():
                 self._save(request)
             case Free(contexts):
-                for number in self._contexts.keys() & contexts:
-                    self._contexts.pop(number).free()
+                with self._lending:
+                    for number in self._contexts.keys() & contexts:
+                        self._contexts.pop(number).free()
                 self._prompter.forget()
                 self._grammars.result().forget()
             case Load(gpu_layers, mmap):
@@ -83,7 +90,21 @@ class Engine:
             return request.threads or self._cores.free()
 
         context, prompt = self._contexts[request.context], self._prompter.tokens(request.chat)
+        self._borrow(context, prompt)
         if request.schema is None:
             return prefill(context, prompt, threads, stop)
         grammars = self._grammars.result()
-        return generate(context, prompt, grammars, request.schema, request.max_output_tokens, threads, stop)
+        fitted = self._readout(request.readouts) if request.readouts and not context.adapters else None
+        return generate(context, prompt, grammars, request.schema, request.max_output_tokens, threads, stop, fitted)
+
+    def _borrow(self, context: Context, prompt: list[int]) -> None:
+        """Subjects with one persona share a long head, which the first of them has computed already."""
+        own = common_prefix(context.tokens, prompt)
+        if len(prompt) - own < _WORTH_BORROWING:
+            return
+        with self._lending:
+            alike = (other for other in self._contexts.values() if other.adapters == context.adapters)
+            shared = {other: common_prefix(other.tokens, prompt) for other in alike if other.size == context.size}
+            donor = max(shared, key=shared.__getitem__)
+            if shared[donor] - own >= _WORTH_BORROWING:
+                context.borrow(donor, shared[donor])

@@ -9,6 +9,7 @@ from llguidance import LLMatcher
 from llguidance.llamacpp import lltokenizer_from_vocab
 
 from cogg.substrates.llama.child.native import Context, Vocabulary
+from cogg.substrates.llama.child.readout import Readout
 from cogg.substrates.llama.protocol import Completion, Ending, Failed, Fault
 
 _STEP = 128  # a prefill ahead of need is often stopped, and then loses the step that it is in
@@ -52,6 +53,7 @@ def generate(
     limit: int,
     threads: Callable[[], int],
     stop: threading.Event,
+    readout: Readout | None = None,
 ) -> Completion:
     """Tokens that the grammar forces join the next batch, and those that end the answer are never computed."""
     limit = min(limit, _room(context, prompt))
@@ -65,7 +67,11 @@ def generate(
         if not context.extend(pending, threads, stop, logits=True):
             return Completion(Ending.STOPPED, "", min(len(context.tokens), len(prompt)), cached, len(output))
         allowed = np.frombuffer(matcher.compute_logit_bias(), np.uint8)
-        token = int(np.where(allowed, context.logits(), -np.inf).argmax())
+        logits, token = context.logits(), None
+        if readout and grammars.tokenizer.decode_str(output) == readout.after:
+            token = readout.choose(logits, allowed)
+        if token is None:
+            token = int(np.where(allowed, logits, -np.inf).argmax())
         matcher.consume_token(token)
         pending = [token, *_forced(matcher)]
         output += pending

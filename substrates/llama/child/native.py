@@ -11,7 +11,7 @@ import llama_cpp as lib
 import numpy as np
 from numpy.typing import NDArray
 
-from cogg.substrates.llama.protocol import Failed, Fault, Shape
+from cogg.substrates.llama.protocol import Adapter, Failed, Fault, Shape
 
 BATCH = 512  # llama.cpp aborts the process on a larger batch than its context was made for
 _INTERRUPTIBLE = 16  # the abort callback costs a call into Python for each operation, which smaller batches would feel
@@ -57,6 +57,7 @@ class Vocabulary:
         assert vocab is not None
         self.pointer = vocab
         self.size = lib.llama_vocab_n_tokens(vocab)
+        self.name = self._metadata("general.name")
         self.template = (lib.llama_model_chat_template(self._model, None) or b"").decode()
         self.bos = lib.llama_vocab_bos(vocab)
         self.eos = lib.llama_vocab_eos(vocab)
@@ -83,7 +84,7 @@ class Vocabulary:
         head = lib.llama_model_n_embd(model) // max(1, lib.llama_model_n_head(model))
         head = int(self._metadata(f"{self._metadata('general.architecture')}.attention.key_length") or head)
         return Shape(
-            description=f"{self._metadata('general.name') or 'a model'} ({lib.llama_model_n_params(model) / 1e9:.2f}B)",
+            description=f"{self.name or 'a model'} ({lib.llama_model_n_params(model) / 1e9:.2f}B)",
             weight_bytes=lib.llama_model_size(model),
             layers=layers,
             kv_bytes_per_token=layers * lib.llama_model_n_head_kv(model) * head * 4,  # K and V, two bytes each
@@ -110,7 +111,7 @@ class Weights:
 class Context:
     """One sequence of KV. `tokens` is always exactly what the KV holds."""
 
-    def __init__(self, weights: Weights, vocabulary: int, size: int, adapters: Sequence[tuple[Path, float]]) -> None:
+    def __init__(self, weights: Weights, vocabulary: int, size: int, adapters: tuple[Adapter, ...]) -> None:
         params = lib.llama_context_default_params()
         params.n_ctx = size
         params.n_batch = params.n_ubatch = min(BATCH, size)
@@ -129,17 +130,19 @@ class Context:
         for row in range(BATCH):
             self._batch.n_seq_id[row], self._batch.seq_id[row][0] = 1, 0
         self._vocabulary = vocabulary
-        self._adapters: list[lib.llama_adapter_lora_p] = []
+        self._loaded: list[lib.llama_adapter_lora_p] = []
         self.size = size
+        self.adapters = adapters
         self.tokens: list[int] = []
-        for path, _ in adapters:
-            if not (adapter := lib.llama_adapter_lora_init(weights.pointer, os.fsencode(path))):
+        for adapter in adapters:
+            if not (loaded := lib.llama_adapter_lora_init(weights.pointer, os.fsencode(adapter.path))):
                 self.free()
-                raise _refusal(Fault.UNLOADABLE, f"{path.name} is not an adapter for it")
-            self._adapters.append(adapter)
+                raise _refusal(Fault.UNLOADABLE, f"{adapter.path.name} is not an adapter for it")
+            self._loaded.append(loaded)
         if count := len(adapters):
-            scales = (ctypes.c_float * count)(*(scale for _, scale in adapters))
-            lib.llama_set_adapters_lora(pointer, (ctypes.c_void_p * count)(*self._adapters), count, scales)
+            scales = (ctypes.c_float * count)(*(adapter.scale for adapter in adapters))
+            handles = (lib.llama_adapter_lora_p_ctypes * count)(*self._loaded)  # type: ignore[misc]
+            lib.llama_set_adapters_lora(pointer, handles, count, scales)
 
     def keep(self, count: int) -> None:
         """Forget all but the first tokens. A recurrent model cannot, and forgets them all."""
@@ -187,11 +190,24 @@ class Context:
             self.tokens = tokens
             return True
         _errors.clear()
-        lib.llama_memory_clear(self._memory, True)
+        self._clear()
         return False
+
+    def borrow(self, donor: "Context", count: int) -> None:
+        """Start from the first tokens of another context."""
+        self.restore(list(donor.tokens), donor.dump())
+        self.keep(count)
+        # Forgetting only marks KV as unused. Wipe it, so that dropping the donor leaves no copy of the rest here.
+        tokens, kv = self.tokens, self.dump()
+        self._clear()
+        self.restore(tokens, kv)
+
+    def _clear(self) -> None:
+        lib.llama_memory_clear(self._memory, True)
+        self.tokens = []
 
     def free(self) -> None:
         lib.llama_batch_free(self._batch)
         lib.llama_free(self._pointer)
-        for adapter in self._adapters:
+        for adapter in self._loaded:
             lib.llama_adapter_lora_free(adapter)

@@ -1,0 +1,34 @@
+"""A dialect's fitted rule for one choice of one model: a linear function of the logits, in place of their maximum."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, slots=True)
+class Readout:
+    after: str  # the output that comes before the choice
+    inputs: NDArray[np.intp]
+    outputs: NDArray[np.intp]
+    weights: NDArray[np.float64]
+    bias: NDArray[np.float64]
+
+    def choose(self, logits: NDArray[np.float32], allowed: NDArray[np.uint8]) -> int | None:
+        """The best of its tokens that the grammar allows, if it allows any."""
+        offered = allowed[self.outputs]
+        scores = np.where(offered, self.weights @ logits[self.inputs] + self.bias, -np.inf)
+        return int(self.outputs[scores.argmax()]) if offered.any() else None
+
+
+def find(folder: Path, model: str, vocabulary: int) -> Readout | None:
+    """The folder's readout for the model of that name. The name comes from a downloaded file, so it is no path."""
+    for path in folder.glob("*.json"):
+        if path.stem == model:
+            fitted = json.loads(path.read_bytes())
+            if max(fitted["inputs"] + fitted["outputs"]) < vocabulary:
+                arrays = (np.array(fitted[name]) for name in ("inputs", "outputs", "weights", "bias"))
+                return Readout(fitted["after"], *arrays)
+    return None
