@@ -1,7 +1,7 @@
 """The one clock that the kernel reads. Stored times are whole milliseconds since 1970."""
 
 import time
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
 SECOND = 1000
 MINUTE = 60 * SECOND
@@ -26,6 +26,16 @@ def span(duration: timedelta) -> int:
 
 def moment(at: int, zone: tzinfo = UTC) -> datetime:
     return (_EPOCH + at * _MILLISECOND).astimezone(zone)
+
+
+def stamp(at: int, zone: tzinfo) -> datetime:
+    """The local time with a fixed offset, which compares and subtracts as an instant even across a clock change."""
+    local = moment(at, zone)
+    return local.replace(tzinfo=timezone(local.utcoffset() or timedelta(), local.tzname() or ""), fold=0)
+
+
+def spoken(at: int, zone: tzinfo) -> str:
+    return f"{moment(at, zone):%a %d %b %Y %H:%M:%S %Z}"
 
 
 def running() -> float:

@@ -2,6 +2,7 @@
 
 CoggError               any failure; `.envelope` describes it
 ├── ConfigError         cogg.yaml or a call's arguments are wrong
+├── StoreError          the store cannot be read or written
 └── SubstrateError      an attempt failed (see `cogg.kernel.seam.substrate`)
 """
 
@@ -93,6 +94,10 @@ class CoggError(Exception):
 class ConfigError(CoggError):
     def __init__(self, code: str, message: str, *, action: str | None = None) -> None:
         super().__init__(FailureClass.INVALID_REQUEST, code, message, action=action)
+
+
+class StoreError(CoggError):
+    """No substrate is to blame, so no route is tried further."""
 
 
 def explain(error: ValidationError) -> str:

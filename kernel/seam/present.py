@@ -93,6 +93,7 @@ class Block:
     pinned: tuple[Item, ...] = ()
     recent: tuple[Item, ...] = ()
     memory: tuple[Item, ...] = ()
+    again: tuple[Item, ...] = ()  # the best matches that were shown before, for a dialect that repeats them
     wakes: tuple[ComingWake, ...] = ()
     notices: tuple[str, ...] = ()
     inputs: tuple[Packet, ...] = ()

@@ -1,0 +1,56 @@
+"""The part of a subject that reads and changes its memory."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from cogg.api.arguments import checked, whole_number
+from cogg.kernel import operations
+from cogg.kernel.core import Core
+from cogg.kernel.seam.proposal import Note, NoteType
+from cogg.kernel.views import memory
+from cogg.kernel.views.memory import Notes, StoredNote
+
+
+class Memory:
+    _core: Core
+    _changed: Callable[[], None]
+
+    def notes(self, *, limit: int = 100, type: NoteType | None = None, closed: bool = False) -> Notes:
+        """The newest notes, each in its current version."""
+        return memory.listing(self._core, limit=whole_number("limit", limit), type=type, closed=closed)
+
+    def note_history(self, key: str) -> Notes:
+        return memory.history(self._core, key)
+
+    def add_note(
+        self,
+        key: str,
+        text: str,
+        *,
+        type: NoteType | str = NoteType.FACT,
+        due: datetime | str | None = None,
+        pin: bool | None = None,
+    ) -> StoredNote:
+        """Write a note, or a new version of one."""
+        return self._write_note(checked(Note, key=key, text=text, type=type, due=due), pin)
+
+    def correct_note(self, key: str, text: str) -> StoredNote:
+        return self._write_note(checked(Note, key=key, text=text, type=self._note(key).type))
+
+    def pin_note(self, key: str, *, pinned: bool = True) -> StoredNote:
+        """Keep a note in every present, word for word. Rules and open tasks always are."""
+        note = self._note(key)
+        return self._write_note(Note(key=key, text=note.text, type=note.type), pinned)
+
+    def close_note(self, key: str) -> StoredNote:
+        """Mark a task as done, or a note as no longer holding. Its history stays."""
+        note = self._note(key)
+        return self._write_note(Note(key=key, text=note.text, type=note.type, closed=True))
+
+    def _note(self, key: str) -> StoredNote:
+        return memory.history(self._core, key, limit=1).notes[-1]
+
+    def _write_note(self, note: Note, pin: bool | None = None) -> StoredNote:
+        operations.write_note(self._core, note, pin=pin)
+        self._changed()
+        return self._note(note.key)

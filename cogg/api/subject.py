@@ -1,0 +1,173 @@
+"""One subject, as a program uses it."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import get_args
+
+from cogg.api import texts
+from cogg.api.arguments import checked, whole_number
+from cogg.api.memory import Memory
+from cogg.api.steps import Steps
+from cogg.api.ticker import Ticker
+from cogg.flows import ahead
+from cogg.flows.assembly import Assembly
+from cogg.kernel import clock, operations
+from cogg.kernel.chain import verify
+from cogg.kernel.chain.records import Hold
+from cogg.kernel.chain.verify import Verification
+from cogg.kernel.failures import StoreError
+from cogg.kernel.retries import Reaction
+from cogg.kernel.seam.evidence import Evidence, parse_evidence
+from cogg.kernel.seam.present import OccasionKind
+from cogg.kernel.seam.proposal import Wake
+from cogg.kernel.tick.results import TickResult, TickStatus
+from cogg.kernel.views import history, status
+from cogg.kernel.views.history import PromptMessage, Replay, Timeline
+from cogg.kernel.views.status import PendingOccasion, Status, WakeStatus
+from cogg.substrates.dialects.base import DialectName
+from cogg.substrates.dialects.registry import get_dialect
+
+OPERATOR_REASON = "An operator woke the subject."
+_RETRIES = 4
+_PATIENCE = 30  # seconds of retries that a waiting person sits out
+
+
+class Subject(Memory, Steps):
+    """Methods that only read create nothing. The first that writes gives the subject its store and its key."""
+
+    def __init__(self, assembly: Assembly, ticker: Ticker, name: str) -> None:
+        self.name = name
+        self._assembly = assembly
+        self._ticker = ticker
+        self._core = assembly.core(name)
+
+    def submit(self, text: str, *, key: str | None = None, attach: Sequence[texts.File] = ()) -> str:
+        """Store a message, and return its occasion's id. Sending a key again stores nothing new."""
+        return self._accept(OccasionKind.EXTERNAL_MESSAGE, texts.with_files(text, attach), key)
+
+    def event(self, text: str, *, key: str | None = None) -> str:
+        """Store something that a program observed. Unlike a person's message, its tick is bound by every limit."""
+        return self._accept(OccasionKind.SENSOR_EVENT, text, key)
+
+    def tick(self, context: Evidence | dict[str, object] | str | bytes | None = None) -> TickResult:
+        """Run the one tick that is due, or say what the subject is waiting for."""
+        return self._ticker.tick(self.name, evidence=None if context is None else parse_evidence(context))
+
+    def message(self, text: str, *, key: str | None = None, attach: Sequence[texts.File] = ()) -> TickResult:
+        """Store a message and tick until it is settled. If it cannot be answered yet, it stays in the inbox."""
+        text = texts.with_files(text, attach)
+        return self._settle(operations.submit(self._core, OccasionKind.EXTERNAL_MESSAGE, text, key=key, awaited=True))
+
+    def wake(self, reason: str = OPERATOR_REASON, *, key: str | None = None) -> TickResult:
+        """Give the subject a tick now, as its operator."""
+        return self._settle(operations.submit(self._core, OccasionKind.OPERATOR_WAKE, reason, key=key, awaited=True))
+
+    def suspend(self) -> Status:
+        """Stop ticking. Messages are still stored, and wakes wait."""
+        return self._after(operations.hold, Hold.SUSPENDED)
+
+    def resume(self) -> Status:
+        """Tick again, and try parked substrates once more."""
+        return self._after(operations.hold, Hold.RESUMED)
+
+    def inbox(self) -> tuple[PendingOccasion, ...]:
+        return self.status().pending
+
+    def retry(self, occasion: str) -> Status:
+        """Put a held or set-aside occasion back in the queue."""
+        return self._after(operations.retry, occasion)
+
+    def drop(self, occasion: str) -> Status:
+        return self._after(operations.drop, occasion)
+
+    def wakes(self) -> tuple[WakeStatus, ...]:
+        return self.status().wakes
+
+    def add_wake(
+        self,
+        reason: str,
+        *,
+        after: timedelta | str | None = None,
+        at: datetime | str | None = None,
+        cron: str | None = None,
+        key: str | None = None,
+        reminder: bool = True,
+    ) -> WakeStatus:
+        """Set a wake for one of `after`, `at` and `cron`. A time without an offset is on the subject's own clock."""
+        kind = "cron" if cron else "at" if at else "after"
+        wake = checked(Wake, kind=kind, after=after, at=at, cron=cron, key=key, reason=reason, reminder=reminder)
+        added = operations.add_wake(self._core, wake)
+        self._changed()
+        return added
+
+    def cancel_wake(self, key: str) -> Status:
+        return self._after(operations.cancel_wake, key)
+
+    def status(self) -> Status:
+        return status.status(self._core)
+
+    def next_due(self) -> datetime | None:
+        """When `tick` will next have something to do. It is cheap enough to poll."""
+        at = ahead.next_due(self._core)
+        return None if at is None else clock.stamp(at, self._core.settings.zone)
+
+    def timeline(self, limit: int = 20, *, before: int | None = None) -> Timeline:
+        """The newest commits, oldest first; or those just before a tick."""
+        return history.timeline(self._core, limit=whole_number("limit", limit), before=before)
+
+    def replay(self, tick: int) -> Replay:
+        """One tick explained: what was shown, who was asked, and what was committed."""
+        replay = history.replay(self._core, tick)
+        dialects = (get_dialect(name, allow_abstention=on) for name in get_args(DialectName) for on in (False, True))
+        dialect = next((it for it in dialects if it.version == replay.dialect), None) if replay.dialect else None
+        if not (replay.present and dialect):
+            return replay
+        prompt = tuple(PromptMessage(role=it.role, content=it.content) for it in dialect.render(replay.present))
+        return replay.model_copy(update={"prompt": prompt})
+
+    def verify(
+        self, *, head: str | None = None, rebuild: bool = False, progress: Callable[[int, int], None] | None = None
+    ) -> Verification:
+        """Check the chain, its signatures and all that follows from it. `head` is a commit that must be in it.
+
+        `rebuild` first restores the derived tables, unless the chain itself is at fault.
+        """
+        return verify.verify(self._core, head=head, rebuild=rebuild, progress=progress)
+
+    def _accept(self, kind: OccasionKind, text: str, key: str | None) -> str:
+        occasion = operations.submit(self._core, kind, text, key=key)
+        self._changed()
+        return str(occasion)
+
+    def _after(self, operation: Callable[..., object], argument: object) -> Status:
+        operation(self._core, argument)
+        self._changed()
+        return self.status()
+
+    def _changed(self) -> None:
+        self._ticker.changed(self.name)
+
+    def _settle(self, occasion: int) -> TickResult:
+        result = None
+        waits: list[float] = []
+        try:
+            while True:
+                result = self._ticker.tick(self.name, until=occasion)
+                reaction = self._core.settings.reaction(result.error.failure_class) if result.error else None
+                if result.occasion != str(occasion) and reaction in (None, Reaction.REPAIR, Reaction.REFIT):
+                    continue  # an earlier occasion took that tick
+                wait = result.error.retry_after if result.error else None
+                if reaction is not Reaction.RETRY or wait is None or len(waits) == _RETRIES:
+                    break
+                if sum(waits) + wait > _PATIENCE:
+                    break
+                waits.append(wait)
+                if self._assembly.stopping.wait(wait + 0.002):
+                    break
+        finally:
+            if not (result and result.status is TickStatus.COMMITTED and result.occasion == str(occasion)):
+                with suppress(StoreError):
+                    operations.stop_awaiting(self._core, occasion)
+        kind = {} if result.occasion == str(occasion) else {"occasion": str(occasion), "occasion_kind": None}
+        return result.model_copy(update=kind) if kind else result

@@ -1,0 +1,127 @@
+"""Putting a runtime together from cogg.yaml: one core for each subject, and the substrates that they share."""
+
+import hashlib
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+
+from cogg.flows.config.load import Project
+from cogg.kernel import outbox
+from cogg.kernel.budgets.ledger import Ledger
+from cogg.kernel.core import Core
+from cogg.kernel.failures import ConfigError
+from cogg.kernel.seam.substrate import Substrate
+from cogg.kernel.settings import RouteStep, Settings
+from cogg.substrates.settings import Site
+
+
+@dataclass(frozen=True, slots=True)
+class Seat:
+    """All that a tick of one subject needs."""
+
+    core: Core
+    route: tuple[Substrate, ...]
+    notify: Mapping[str, str]  # URLs, by the hash that the outbox knows them by
+    stopping: threading.Event  # cancels the attempt in flight
+
+
+class Assembly:
+    """Safe to share between threads. Subjects and substrates are made when they are first asked for."""
+
+    def __init__(self, project: Project, replacements: Mapping[str, Substrate] | None = None) -> None:
+        self.project = project
+        self.stopping = threading.Event()
+        self._ledger = Ledger(project.data_dir)
+        self._substrates = dict(replacements or {})
+        self._cores: dict[str, Core] = {}
+        self._seats: dict[str, Seat] = {}
+        self._lock = threading.RLock()
+
+    def core(self, name: str) -> Core:
+        with self._lock:
+            if name not in self.project.config.subjects:
+                names = ", ".join(self.project.config.subjects)
+                raise ConfigError("UNKNOWN_SUBJECT", f"{self.project.path} has no subject {name!r}. It has: {names}.")
+            if name not in self._cores:
+                self._cores[name] = Core(name, self.project.data_dir, settings(self.project, name), self._ledger)
+            return self._cores[name]
+
+    def seat(self, name: str) -> Seat:
+        with self._lock:
+            if name not in self._seats:
+                core, config = self.core(name), self.project.config
+                notify = {outbox.target(url): url for url in config.subjects[name].notify}
+                self._seats[name] = Seat(core, tuple(map(self.substrate, config.route(name))), notify, self.stopping)
+            return self._seats[name]
+
+    def substrate(self, name: str) -> Substrate:
+        with self._lock:
+            if name not in self._substrates:
+                config = self.project.config
+                site = Site(self.project.root, self.project.data_dir, config.residency)
+                self._substrates[name] = config.substrates[name].build(name, site)
+            return self._substrates[name]
+
+    def apply(self, project: Project) -> None:
+        """Take up an edited cogg.yaml. A substrate whose settings are the same keeps its model and its KV."""
+        with self._lock:
+            old, self.project = self.project, project
+            if project.data_dir != old.data_dir:
+                self.project = old
+                raise ConfigError("RESTART_NEEDED", "`runtime.data_dir` cannot change while cogg runs.")
+            before, after = old.config, project.config
+            outdated = [
+                self._substrates.pop(name)
+                for name in list(self._substrates)
+                if after.substrates.get(name) != before.substrates[name] or after.residency != before.residency
+            ]
+            self._seats.clear()
+            for name in self._cores.keys() & after.subjects.keys():
+                self._cores[name].settings = settings(project, name)
+        for substrate in outdated:
+            substrate.close()
+
+    def close(self) -> None:
+        with self._lock:
+            for substrate in self._substrates.values():
+                substrate.close()
+            for core in self._cores.values():
+                core.close()
+            self._ledger.close()
+
+
+def settings(project: Project, name: str) -> Settings:
+    config, subject = project.config, project.config.subjects[name]
+    route = (
+        RouteStep(
+            name=step,
+            model=(substrate := config.substrates[step]).model,
+            window=getattr(substrate, "context_size", None),
+            fingerprint=hashlib.sha256(substrate.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:16],
+        )
+        for step in config.route(name)
+    )
+    return Settings(
+        persona=subject.persona,
+        timezone=subject.timezone or _machine_zone(),
+        route=tuple(route),
+        limits=config.limits_of(name),
+        shared_cost_per_day=config.runtime.max_cost_per_day,
+        retries=config.retries,
+        auto_resume=subject.auto_resume,
+        allow_idle_ticks=subject.allow_idle_ticks,
+        schedules=subject.schedules,
+        notify=tuple(dict.fromkeys(map(outbox.target, subject.notify))),
+    )
+
+
+@cache
+def _machine_zone() -> str:
+    import tzlocal
+
+    try:
+        return tzlocal.get_localzone_name() or "UTC"
+    except (LookupError, ValueError) as error:
+        action = "Set the subject's `timezone`, as in Europe/London."
+        raise ConfigError("UNKNOWN_ZONE", f"This machine's time zone is unclear: {error}", action=action) from None

@@ -1,0 +1,56 @@
+"""The tick, written once. Under Prefect `step` runs each step as a task; otherwise it is a plain call.
+
+occasion → ( present → attempt → validate → commit ) for each substrate asked → dispatch
+"""
+
+from collections.abc import Callable
+from typing import ParamSpec, Protocol, TypeVar
+
+from cogg.flows.assembly import Seat
+from cogg.flows.dispatch import dispatch
+from cogg.kernel.failures import CoggError
+from cogg.kernel.seam.evidence import Evidence
+from cogg.kernel.store.locks import Phase, TickLock
+from cogg.kernel.tick.attempt import attempt
+from cogg.kernel.tick.commit import commit
+from cogg.kernel.tick.occasion import Chosen, occasion
+from cogg.kernel.tick.present import present
+from cogg.kernel.tick.results import TickResult
+from cogg.kernel.tick.route import Route
+from cogg.kernel.tick.validate import validate
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Step(Protocol):
+    def __call__(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T: ...
+
+
+def call(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    return function(*args, **kwargs)
+
+
+def tick(seat: Seat, step: Step = call, *, evidence: Evidence | None = None, until: int | None = None) -> TickResult:
+    """Run the one tick that is due. `until` names an occasion whose answer a person is waiting for."""
+    with seat.core.tick_lock(seat.stopping.is_set) as lock:
+        chosen = step(occasion, seat.core, lock, evidence=evidence, until=until)
+        result = _deliberate(seat, step, lock, chosen) if isinstance(chosen, Chosen) else chosen
+    if seat.notify and (until is None or result.occasion != str(until)):
+        step(dispatch, seat)
+    return result
+
+
+def _deliberate(seat: Seat, step: Step, lock: TickLock, chosen: Chosen) -> TickResult:
+    core, route = seat.core, Route(seat.core, chosen, seat.route)
+    for ask in route:
+        try:
+            lock.enter(Phase.DELIBERATING)
+            draft = step(present, core, chosen.occasion, ask, chosen.evidence)
+            emission = step(attempt, core, draft, seat.stopping.is_set)
+            verdict = step(validate, core, emission)
+            lock.enter(Phase.COMMITTING)
+            return step(commit, core, verdict)
+        except CoggError as error:
+            route.failed(error)
+    return step(route.give_up)

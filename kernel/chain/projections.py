@@ -1,0 +1,79 @@
+"""Applying a record to the tables that follow from the chain. Appending, verifying and rebuilding all use this."""
+
+import sqlalchemy as sa
+
+from cogg.kernel.chain.records import Entry, Hold, NoteVersion, Turn, WakeGrant
+from cogg.kernel.seam.present import ItemKind
+from cogg.kernel.seam.proposal import WakeKind
+from cogg.kernel.store.database import Tx
+from cogg.kernel.store.statements import Sql, param
+from cogg.kernel.store.tables import Citation, Item, Note, Notice, State, Wake, table
+
+_TIMED = (WakeKind.IMMEDIATE, WakeKind.AFTER, WakeKind.AT, WakeKind.CRON)
+
+_note = table(Note)
+_RETIRE = Sql[None](
+    sa.update(_note).where(_note.c.key == param("note_key"), _note.c.version == param("old")).values(current=0)
+)
+
+
+def apply(tx: Tx, signed: str, entry: Entry) -> None:
+    if entry.genesis:
+        start = {"seq": 0, "tip": signed, "tick": 0, "head": signed, "settings": entry.settings}
+        tx.insert(State, genesis=signed, public_key=entry.genesis.public_key, **start)
+    tx.set_state(**_state_after(tx.state, signed, entry))
+    if entry.turns:
+        tx.insert_many(Item, (row for turn in entry.turns for row in _turn_rows(turn)))
+    for note in entry.notes:
+        _write_note(tx, note, entry.at)
+    for key in entry.ended_wakes:
+        tx.delete(Wake, key)
+    for wake in entry.wakes:
+        _set_wake(tx, wake, entry.seq)
+    for notice in entry.notices:
+        tx.insert(Notice, at=entry.at, type=notice.type, text=notice.text)
+
+
+def last_item(entry: Entry, before: int) -> int:
+    """The highest item id in use, once the entry is applied."""
+    turn = entry.turns[-1].item + len(entry.turns[-1].passages[1:]) if entry.turns else 0
+    return max(before, turn, entry.notes[-1].item if entry.notes else 0)
+
+
+def _state_after(state: State, signed: str, entry: Entry) -> dict[str, object]:
+    values: dict[str, object] = {"seq": entry.seq, "tip": signed, "items": last_item(entry, state.items)}
+    if commit := entry.commit:
+        summarised, covered = entry.summarised or (state.summarised, 0)
+        unsummarised = state.unsummarised + len(entry.turns) - covered
+        values |= {"tick": commit.tick, "head": signed, "summarised": summarised, "unsummarised": unsummarised}
+        if commit.present and commit.present.notices:
+            values["noticed"] = max(commit.present.notices)
+    elif entry.notes:
+        values["revised"] = entry.seq
+    if entry.settings:
+        values["settings"] = entry.settings
+    if entry.hold:
+        values["hold"] = None if entry.hold is Hold.RESUMED else entry.hold
+    return values
+
+
+def _turn_rows(turn: Turn) -> list[dict[str, object]]:
+    shared = {"kind": turn.kind.value, "at": turn.at, "text": turn.text, "speaker": turn.speaker, "source": turn.source}
+    return [
+        {"id": item, "start": start, "length": length, **shared}
+        for item, (start, length) in enumerate(turn.passages or [(0, None)], turn.item)
+    ]
+
+
+def _write_note(tx: Tx, note: NoteVersion, at: int) -> None:
+    tx.run(_RETIRE, note_key=note.key, old=note.version - 1)
+    tx.insert(Item, id=note.item, kind=ItemKind.NOTE, at=at, text=note.text)
+    tx.insert(Note, **note.model_dump(exclude={"sources"}))
+    tx.insert_many(Citation, ({"item": note.item, "source": source} for source in note.sources))
+
+
+def _set_wake(tx: Tx, wake: WakeGrant, seq: int) -> None:
+    tx.delete(Wake, wake.key)
+    awaits = None if wake.kind in _TIMED else wake.kind
+    body = wake.model_dump_json(exclude_defaults=True)
+    tx.insert(Wake, key=wake.key, generation=seq, due_at=wake.due_at, awaits=awaits, body=body)

@@ -1,0 +1,244 @@
+"""What the chain signs. A record holds no content: every `Text` is the id of a payload whose digest it seals."""
+
+import enum
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from cogg.kernel.failures import FailureClass
+from cogg.kernel.seam.present import Channel, ItemKind, OccasionKind
+from cogg.kernel.seam.proposal import NoteType, Transition, WakeKind
+from cogg.kernel.seam.substrate import Usage
+from cogg.kernel.store.tables import Origin
+from cogg.kernel.values import Frozen
+
+Text = int
+
+
+class EventType(enum.StrEnum):
+    OCCASION = "occasion"
+    SUBSTRATE_INVOKED = "substrate_invoked"
+    SUBSTRATE_EMISSION = "substrate_emission"
+    SUBSTRATE_FAILED = "substrate_failed"
+    SUBSTRATE_ABSTAINED = "substrate_abstained"
+    TRANSITION_SELECTED = "transition_selected"
+    NULL_SELECTED = "null_selected"
+    MEMORY_WRITE_COMMITTED = "memory_write_committed"
+    WAKE_GRANTED = "wake_granted"
+    WAKE_DENIED = "wake_denied"
+    BUDGET_EXHAUSTED = "budget_exhausted"
+    SUBSTRATE_PARKED = "substrate_parked"
+    SUBSTRATE_REPLACED = "substrate_replaced"
+    SETTINGS_CHANGED = "settings_changed"
+    OCCASION_SET_ASIDE = "occasion_set_aside"
+    RECOVERY_STARTED = "recovery_started"
+
+
+class Author(enum.StrEnum):
+    """Who wrote a note."""
+
+    PERSON = "person"  # the model, from a person's own words
+    MODEL = "model"
+    HOST = "host"  # a command or the Python API
+
+
+class Owner(enum.StrEnum):
+    """Who set a wake."""
+
+    SUBJECT = "subject"
+    PERSON = "person"
+    CONFIG = "config"
+    TASK = "task"
+    IDLE = "idle"
+
+
+class Clamp(enum.StrEnum):
+    """Why a wake was not granted as asked."""
+
+    MINIMUM_INTERVAL = "minimum_interval"
+    HOURLY_TICKS = "hourly_ticks"
+    DAILY_TICKS = "daily_ticks"
+    IDLE_BACKOFF = "idle_backoff"
+    HOST_LOAD = "host_load"
+    NOT_A_REMINDER = "not_a_reminder"
+
+
+class Hold(enum.StrEnum):
+    SUSPENDED = "suspended"
+    STOPPED = "stopped"
+    RESUMED = "resumed"
+
+
+class Turn(Frozen):
+    """Something said. A long one takes an item id for each passage, counting up from `item`."""
+
+    item: int
+    kind: ItemKind
+    at: int
+    text: Text
+    passages: tuple[tuple[int, int], ...] = ()  # start and length
+    speaker: Text | None = None
+    source: Text | None = None
+
+
+class NoteVersion(Frozen):
+    item: int
+    key: Text
+    version: int
+    type: NoteType
+    text: Text
+    by: Author
+    inferred: bool = False
+    pinned: bool = False
+    closed: bool = False
+    due: int | None = None
+    sources: tuple[int, ...] = ()
+    omissions: Text | None = None
+
+
+class WakeGrant(Frozen):
+    """A wake: what was asked, what was granted, and why they differ."""
+
+    key: Text
+    kind: WakeKind
+    owner: Owner
+    reason: Text | None = None
+    after: int | None = None
+    cron: str | None = None
+    requested_at: int | None = None
+    due_at: int | None = None
+    clamps: tuple[Clamp, ...] = ()
+    reminder: bool = False
+    unnamed: bool = False  # the kernel chose the key
+    urgency: float | None = None
+    expected_value: float | None = None
+    streak: int = 0  # idle wakes in a row
+
+
+class Notification(Frozen):
+    """Something that the subject and its user are both told."""
+
+    type: EventType
+    text: Text
+
+
+class Charge(Frozen):
+    ticks: int = 0
+    tokens: int = 0
+    cost: float = 0
+    seconds: float = 0
+    energy: float = 0
+
+
+class Binding(Frozen):
+    """One attempt: which substrate was asked, and what came of it."""
+
+    attempt: int
+    substrate: str
+    model: str
+    failure: FailureClass | None = None
+    code: str | None = None
+    usage: Usage | None = None
+    charge: Charge
+
+
+class Event(Frozen):
+    """A node of the causal graph. `after` lists its causes by their place in the same commit.
+
+    An event without any follows from the commit's parent and from the occasion's `cause`.
+    """
+
+    type: EventType
+    at: int
+    after: tuple[int, ...] = ()
+    attempt: int | None = None
+
+
+class Occasioned(Frozen):
+    """The occasion that a commit consumed."""
+
+    id: int
+    kind: OccasionKind
+    origin: Origin
+    at: int
+    text: Text | None = None
+    reason: Text | None = None
+    key: Text | None = None
+    wake: Text | None = None
+    cause: int | None = None
+    reminder: bool = False
+    missed: int = 0
+
+
+class ShownWake(Frozen):
+    key: Text
+    reason: Text | None = None
+    due_at: int | None = None
+    cron: str | None = None
+    reminder: bool = False
+
+
+class Manifest(Frozen):
+    """What one block of a context showed. A prompt is a pure function of its context's manifests."""
+
+    at: int
+    seq: int  # the newest record when it was built
+    settings: Text
+    first: int  # the tick that began this generation of the context
+    dialect: str | None = None
+    tokens: int = 0
+    last_item: int = 0  # the newest item; a message is shown under the handle that comes after it
+    omitted: int = 0
+    pinned: tuple[int, ...] = ()
+    recent: tuple[int, ...] = ()
+    memory: tuple[int, ...] = ()
+    again: tuple[int, ...] = ()
+    wakes: tuple[ShownWake, ...] = ()
+    notices: tuple[int, ...] = ()
+    woken: tuple[Text, ...] = ()  # the reasons of wakes that waited for this occasion
+    evidence: Text | None = None
+    repair: Text | None = None
+    truncated: tuple[Channel, ...] = ()
+
+
+class Commit(Frozen):
+    tick: int
+    parent: str
+    occasion: Occasioned
+    transition: Transition
+    text: Text | None = None
+    awaited: bool = False
+    uncertainties: tuple[Text, ...] = ()
+    cancelled: tuple[Text, ...] = ()  # the wakes that the proposal cancelled
+    present: Manifest | None = None  # None where the kernel delivered a reminder by itself
+    bindings: tuple[Binding, ...] = ()
+    events: tuple[Event, ...]
+    frontier: tuple[int, ...]
+
+
+class Genesis(Frozen):
+    subject: str
+    public_key: str
+
+
+class Entry(BaseModel):
+    """The body of one record: a commit, or a change by a host or the kernel. It is filled in and then appended."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    format: Literal[1] = 1
+    seq: int = 0
+    prev: str | None = None
+    at: int = 0
+    genesis: Genesis | None = None
+    commit: Commit | None = None
+    settings: Text | None = None
+    changed: tuple[str, ...] = ()  # the names of the settings that differ
+    hold: Hold | None = None
+    turns: list[Turn] = Field(default_factory=list)
+    notes: list[NoteVersion] = Field(default_factory=list)
+    ended_wakes: list[Text] = Field(default_factory=list)
+    wakes: list[WakeGrant] = Field(default_factory=list)
+    notices: list[Notification] = Field(default_factory=list)
+    summarised: tuple[int, int] | None = None  # up to which turn, and how many turns that is
+    payloads: dict[int, str] = Field(default_factory=dict)

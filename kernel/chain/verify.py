@@ -1,0 +1,179 @@
+"""Checking a store from genesis: the chain, its signatures and payloads, the journal, and the projections.
+
+It reads one snapshot in one pass, and needs no secret and no network.
+"""
+
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from itertools import islice, zip_longest
+from pathlib import Path
+
+import sqlalchemy as sa
+from pydantic import ValidationError
+
+from cogg.kernel.chain import journal, keys, log, projections
+from cogg.kernel.chain.records import Entry
+from cogg.kernel.core import Core
+from cogg.kernel.failures import StoreError
+from cogg.kernel.memory import index
+from cogg.kernel.store import payloads, schema
+from cogg.kernel.store.database import Database, Tx
+from cogg.kernel.store.statements import Sql
+from cogg.kernel.store.tables import PROJECTIONS, Payload, Record, State, table
+from cogg.kernel.values import Frozen
+
+_MOST_PROBLEMS = 20
+_BATCH = 256
+_REBUILD = "`cogg verify --rebuild` restores it"
+
+Progress = Callable[[int, int], None]
+
+
+class Verification(Frozen):
+    ok: bool
+    commits: int  # not counting genesis
+    head: str | None = None
+    public_key: str | None = None
+    first_bad_tick: int | None = None
+    problems: tuple[str, ...] = ()
+
+
+class _Walk:
+    """What the records so far establish, and each way in which the next one contradicts it."""
+
+    def __init__(self, tx: Tx) -> None:
+        self.tx = tx
+        self.seq, self.tick = -1, -1
+        self.tip: str | None = None
+        self.head: str | None = None
+        self.public_key: str | None = None
+        self._key: keys.VerifyingKey | None = None
+
+    def problems(self, row: Record, entry: Entry, texts: dict[int, Payload]) -> Iterator[str]:
+        body = row.body.encode()
+        if entry.genesis and self._key is None:
+            self.public_key, self._key = entry.genesis.public_key, keys.VerifyingKey(entry.genesis.public_key)
+        if not (self._key and isinstance(row.signature, bytes) and self._key.accepts(row.signature, body)):
+            yield "its signature is wrong"
+        if (row.seq, entry.seq, entry.prev) != (self.seq + 1, self.seq + 1, self.tip):
+            yield "it does not follow the record before it"
+        self.seq, self.tip = row.seq, log.record_id(body)
+        tick = log.tick_of(entry)
+        if row.tick != tick:
+            yield "it is filed under another tick"
+        if tick is not None:
+            if tick != self.tick + 1 or (entry.commit and entry.commit.parent != self.head):
+                yield "its parent is not the commit before it"
+            self.tick, self.head = tick, self.tip
+        yield from journal.payload_problems(entry.payloads, texts)
+        if entry.commit:
+            yield from journal.commit_problems(self.tx, entry.commit)
+
+
+def verify(
+    core: Core, *, head: str | None = None, rebuild: bool = False, progress: Progress | None = None
+) -> Verification:
+    """`head` is a commit noted earlier. Nothing inside a store can show that its end was cut off cleanly; that can."""
+    if not core.born:
+        problems = (f"{core.name} has no store, so {head} is not in its chain",) if head else ()
+        return Verification(ok=not problems, commits=0, problems=problems)
+    found = _check(core, head, progress)
+    if rebuild and all(problem.endswith(_REBUILD) for problem in found.problems):
+        _rebuild(core)
+        return _check(core, head, progress)
+    return found
+
+
+def _check(core: Core, head: str | None, progress: Progress | None) -> Verification:
+    problems: list[tuple[int | None, str]] = []
+    walk = None
+    try:
+        with core.read() as tx, _scratch() as scratch:
+            walk = _Walk(tx)
+            problems += islice(_problems(core, walk, scratch, head, progress), _MOST_PROBLEMS)
+    except StoreError as error:
+        if error.code != "STORE_DAMAGED":
+            raise
+        problems.append((None, error.message))
+    return Verification(
+        ok=not problems,
+        commits=max(0, walk.tick) if walk else 0,
+        head=walk.head if walk else None,
+        public_key=walk.public_key if walk else None,
+        first_bad_tick=min((tick for tick, _ in problems if tick is not None), default=None),
+        problems=tuple(text if tick is None else f"tick {tick}: {text}" for tick, text in problems),
+    )
+
+
+def _rebuild(core: Core) -> None:
+    """Make every projection afresh from the chain and the payloads. The journal is left alone."""
+    with core.database.transaction(write=True) as tx:
+        for model in PROJECTIONS:
+            tx.run(Sql(sa.delete(table(model))))
+        for signed in map(log.parse, tx.each(log.SINCE, seq=0)):
+            projections.apply(tx, signed.id, signed.entry)
+        index.rebuild(tx)
+
+
+def _problems(
+    core: Core, walk: _Walk, scratch: Tx, head: str | None, progress: Progress | None
+) -> Iterator[tuple[int | None, str]]:
+    tx, sound, wanted = walk.tx, True, head and f"sha256:{head.strip().lower().removeprefix('sha256:')}"
+    total = stored.seq + 1 if (stored := tx.get(State, 1)) else 0
+    rows = tx.each(log.SINCE, seq=-(2**62))
+    while batch := [(row, _parsed(row)) for row in islice(rows, _BATCH)]:
+        texts = payloads.rows(tx, (payload for _, entry in batch if entry for payload in entry.payloads))
+        for row, entry in batch:
+            tick = walk.tick + 1 if row.tick is not None else walk.tick
+            if entry is None:
+                yield tick, f"record {row.seq} cannot be read"
+                return
+            for problem in walk.problems(row, entry, texts):
+                sound = False
+                yield tick, f"record {row.seq}: {problem}"
+            if sound:
+                projections.apply(scratch, walk.tip or "", entry)
+            if wanted == walk.tip:
+                wanted = None
+        if progress:
+            progress(walk.seq + 1, total)
+    if wanted:
+        yield None, f"{wanted} is not in the chain, which ends at tick {walk.tick}: commits were cut off or replaced"
+    if walk.public_key is None:
+        yield 0, "there is no genesis record"
+    elif any(core.keys_folder.glob("*.key")) and not keys.key_path(core.keys_folder, walk.public_key).exists():
+        yield 0, "the chain is signed with a key that is not this subject's"
+    elif sound:
+        if stored and stored.tick > walk.tick:
+            yield walk.tick + 1, f"it is missing: the store had reached tick {stored.tick}"
+        yield from ((None, problem) for problem in journal.problems(tx, walk.tick))
+        yield from ((None, problem) for problem in _projection_problems(tx, scratch))
+
+
+def _parsed(row: Record) -> Entry | None:
+    try:
+        entry = Entry.model_validate_json(row.body)
+        if entry.genesis:
+            keys.VerifyingKey(entry.genesis.public_key)
+    except (ValidationError, ValueError):
+        return None
+    return entry if isinstance(row.body, str) else None
+
+
+def _projection_problems(tx: Tx, scratch: Tx) -> Iterable[str]:
+    for model in PROJECTIONS:
+        everything = Sql[object](sa.select(table(model)).order_by(*table(model).primary_key))
+        if any(stored != derived for stored, derived in zip_longest(tx.each(everything), scratch.each(everything))):
+            yield f"the table `{table(model).name}` differs from the chain; {_REBUILD}"
+
+
+@contextmanager
+def _scratch() -> Iterator[Tx]:
+    """Empty projections on disk, so that memory stays flat. They hold no text."""
+    with tempfile.NamedTemporaryFile(prefix="cogg-verify-") as file, closing(Database(Path(file.name))) as database:
+        with database.connection() as connection:
+            connection.executescript("PRAGMA synchronous=OFF; PRAGMA journal_mode=MEMORY")
+        with database.transaction(write=True) as tx:
+            schema.create_tables(tx, PROJECTIONS)
+            yield tx

@@ -1,0 +1,151 @@
+"""The durable inbox. An occasion stays in it until one commit consumes it or a person drops it."""
+
+from collections.abc import Iterator
+
+import sqlalchemy as sa
+
+from cogg.kernel.failures import CoggError, ConfigError, FailureClass
+from cogg.kernel.seam.present import OccasionKind
+from cogg.kernel.seam.proposal import MAX_KEY
+from cogg.kernel.store import payloads
+from cogg.kernel.store.database import Tx
+from cogg.kernel.store.statements import Sql, param
+from cogg.kernel.store.tables import Health, Inbox, InboxState, Origin, table
+from cogg.kernel.values import storable
+
+MAX_PENDING = 10_000
+MAX_TEXT = 4_000_000
+LAST = 5  # the priority of an occasion that keeps crashing its substrate
+
+_PRIORITIES = {
+    OccasionKind.EXTERNAL_MESSAGE: 0,
+    OccasionKind.OPERATOR_WAKE: 0,
+    OccasionKind.SCHEDULED_WAKE: 1,
+    OccasionKind.GOAL_DEADLINE: 1,
+    OccasionKind.TOOL_RESULT: 2,
+    OccasionKind.IDLE_WAKE: 4,
+}
+_EVENTS = 3
+_ORIGINS = {
+    OccasionKind.EXTERNAL_MESSAGE: Origin.PERSON,
+    OccasionKind.OPERATOR_WAKE: Origin.PERSON,
+    OccasionKind.IDLE_WAKE: Origin.IDLE,
+}
+
+_inbox = table(Inbox)
+_OPEN = sa.select(_inbox).where(_inbox.c.open == 1)
+_IN_STATE = _OPEN.where(_inbox.c.state == param("state"))
+_QUEUE = Sql[Inbox](_IN_STATE.order_by(_inbox.c.priority, _inbox.c.id))
+_COUNT = Sql[int](_IN_STATE.with_only_columns(sa.func.count()))
+_OF_KIND = Sql[Inbox](_IN_STATE.where(_inbox.c.priority == param("priority"), _inbox.c.kind == param("kind")))
+_FROM_WAKE = Sql[Inbox](_OPEN.where(_inbox.c.wake == param("wake")))
+_REMINDER = Sql[Inbox](_OPEN.where(_inbox.c.deliver_by.is_not(None)).order_by(_inbox.c.deliver_by).limit(1))
+_BY_KEY = Sql[Inbox](sa.select(_inbox).where(_inbox.c.key == param("key")))
+_RELEASE = Sql[None](sa.update(_inbox).where(_inbox.c.open == 1).values(not_before=sa.null()))
+_UNAWAIT = Sql[None](sa.update(_inbox).where(_inbox.c.open == 1, _inbox.c.id == param("id")).values(awaited=0))
+_ONCE_MORE = Sql[None](sa.update(table(Health)).values(once_more=1))
+
+
+def accept(tx: Tx, kind: OccasionKind, text: str, *, key: str | None = None, awaited: bool = False) -> int:
+    """Store an occasion from outside. A key that was used before returns that occasion, and stores nothing."""
+    first = None if key is None else _by_key(tx, key)
+    if first:
+        if first.kind != kind or payloads.read(tx, first.text or first.reason) not in (text, payloads.ERASED):
+            message = "This idempotency key was already used with other text."
+            raise CoggError(FailureClass.CONFLICT, "KEY_REUSED", message, action="Use a new key for a new message.")
+        return first.id
+    if count(tx) >= MAX_PENDING:
+        message = f"The inbox already holds {MAX_PENDING:,} pending occasions."
+        action = "See `cogg status` for why they wait."
+        raise CoggError(FailureClass.RESOURCE_EXHAUSTED, "INBOX_FULL", message, action=action, retry_after=60)
+    if _ORIGINS.get(kind) is Origin.PERSON:
+        tx.run(_ONCE_MORE)
+    content = {"reason" if kind is OccasionKind.OPERATOR_WAKE else "text": payloads.put(tx, text)}
+    named = None if key is None else payloads.intern(tx, key)
+    return enqueue(tx, kind, key=named, awaited=awaited, seals=payloads.take_seals(tx), **content)
+
+
+def check(text: str, key: str | None = None) -> None:
+    """Refuse what `accept` cannot store, before a subject is born for it."""
+    try:
+        if not isinstance(text, str) or not text.strip():
+            raise ValueError("it is empty, or is not text")
+        if len(text) > MAX_TEXT:
+            raise ValueError(f"it has {len(text):,} characters, and the limit is {MAX_TEXT:,}")
+        if key is not None and not (isinstance(key, str) and 0 < len(storable(key)) <= MAX_KEY):
+            raise ValueError(f"a key is text of 1 to {MAX_KEY} characters")
+        storable(text)
+    except ValueError as error:
+        raise ConfigError("INVALID_MESSAGE", f"The message is refused: {error}.") from None
+
+
+def enqueue(tx: Tx, kind: OccasionKind, **fields: object) -> int:
+    defaults = {"origin": _ORIGINS.get(kind, Origin.SUBJECT), "priority": priority(kind), "at": tx.now}
+    return tx.insert(Inbox, kind=kind, **(defaults | fields))
+
+
+def report(tx: Tx, kind: OccasionKind, reason: str) -> None:
+    """Give the subject an occasion from the kernel itself, unless one of its kind is waiting."""
+    if not tx.one(_OF_KIND, state=InboxState.PENDING, priority=priority(kind), kind=kind):
+        others, tx.unsealed = tx.unsealed, {}
+        enqueue(tx, kind, reason=payloads.put(tx, reason), seals=payloads.take_seals(tx))
+        tx.unsealed = others
+
+
+def priority(kind: OccasionKind) -> int:
+    return _PRIORITIES.get(kind, _EVENTS)
+
+
+def queue(tx: Tx, state: InboxState = InboxState.PENDING) -> Iterator[Inbox]:
+    """People first, then wakes, tool results, events and idle wakes; in order of arrival within each."""
+    return tx.each(_QUEUE, state=state)
+
+
+def count(tx: Tx, state: InboxState = InboxState.PENDING) -> int:
+    return int(tx.scalar(_COUNT, state=state))
+
+
+def first_reminder(tx: Tx) -> Inbox | None:
+    return tx.one(_REMINDER)
+
+
+def from_wake(tx: Tx, key: int) -> list[Inbox]:
+    return tx.all(_FROM_WAKE, wake=key)
+
+
+def get_open(tx: Tx, occasion: str) -> Inbox | None:
+    row = tx.get(Inbox, int(occasion)) if occasion.isdecimal() and len(occasion) < 18 else None
+    return row if row and row.open else None
+
+
+def need_open(tx: Tx, occasion: str) -> Inbox:
+    row = get_open(tx, occasion)
+    if row is None:
+        message = f"The inbox holds no occasion {occasion!r}."
+        raise ConfigError("UNKNOWN_OCCASION", message, action="`cogg inbox` lists them.")
+    return row
+
+
+def drop(tx: Tx, occasion: int) -> None:
+    tx.update(Inbox, occasion, state=InboxState.DROPPED, open=0)
+
+
+def revive(tx: Tx, row: Inbox) -> None:
+    fresh = {"not_before": None, "strikes": 0, "crashes": 0, "crashed_tick": None, "failure": None, "code": None}
+    tx.update(Inbox, row.id, state=InboxState.PENDING, priority=priority(OccasionKind(row.kind)), **fresh)
+    tx.run(_ONCE_MORE)
+
+
+def release(tx: Tx) -> None:
+    """Let everything that waits for a budget try again."""
+    tx.run(_RELEASE)
+
+
+def stop_awaiting(tx: Tx, occasion: int) -> None:
+    """Nobody is waiting for this reply any more, so it will go to the outbox."""
+    tx.run(_UNAWAIT, id=occasion)
+
+
+def _by_key(tx: Tx, key: str) -> Inbox | None:
+    named = payloads.find(tx, key)
+    return None if named is None else tx.one(_BY_KEY, key=named)

@@ -1,0 +1,96 @@
+"""Reading turns and notes as the items that a present shows."""
+
+import json
+from collections.abc import Iterable
+from datetime import UTC, tzinfo
+from typing import Any
+
+import sqlalchemy as sa
+
+from cogg.kernel import clock
+from cogg.kernel.seam.present import Item, ItemKind
+from cogg.kernel.seam.proposal import NoteType
+from cogg.kernel.store import tables
+from cogg.kernel.store.database import Tx
+from cogg.kernel.store.statements import Sql, among, param
+from cogg.kernel.store.tables import Note, Payload, table
+
+_item, _note, _payload = table(tables.Item), table(Note), table(Payload)
+
+
+def _text_of(column: sa.ColumnElement[Any]) -> sa.ScalarSelect[Any]:
+    named = _payload.alias()
+    return sa.select(named.c.text).where(named.c.id == column).scalar_subquery()
+
+
+_SPAN = sa.case(
+    (_item.c.length.is_(None), _payload.c.text),
+    else_=sa.func.substr(_payload.c.text, _item.c.start + 1, _item.c.length),
+)
+_ITEMS = (
+    sa.select(
+        *(_item.c.id, _item.c.kind, _SPAN, _item.c.at, _text_of(_item.c.speaker), _text_of(_item.c.source)),
+        *(_item.c.length, _text_of(_note.c.key), _note.c.type, _note.c.version, _note.c.pinned, _note.c.closed),
+        *(_note.c.inferred, _note.c.due, _note.c.current),
+    )
+    .select_from(_item.join(_payload, _payload.c.id == _item.c.text).outerjoin(_note, _note.c.item == _item.c.id))
+    .where(_payload.c.salt.is_not(None))
+)
+_TURNS = _ITEMS.where(_item.c.kind != ItemKind.NOTE.value, _item.c.start == 0, _item.c.id > param("after"))
+_BY_ID = Sql[Any](_ITEMS.where(among(_item.c.id, "ids")))
+_NEWEST_TURNS = Sql[Any](_TURNS.order_by(_item.c.id.desc()).limit(param("limit")))
+_OLDEST_OWN_TURNS = Sql[Any](
+    _TURNS.where(_item.c.kind != ItemKind.IMPORTED.value).order_by(_item.c.id).limit(param("limit"))
+)
+_PINNED = Sql[Any](
+    _ITEMS.where(_item.c.id.in_(sa.select(_note.c.item).where(_note.c.current == 1, _note.c.pinned == 1))).order_by(
+        _item.c.id
+    )
+)
+_KINDS = {kind.value: kind for kind in ItemKind}
+
+
+def handle(kind: ItemKind, item: int) -> str:
+    return f"{'n' if kind is ItemKind.NOTE else 'm'}{item}"
+
+
+def number(handle: str) -> int:
+    return int(handle[1:])
+
+
+def load(tx: Tx, ids: Iterable[int], zone: tzinfo = UTC, *, current_only: bool = False) -> list[Item]:
+    """The items with these ids, in the same order. Erased ones are left out, and on request outdated notes."""
+    wanted = list(ids)
+    rows = {row[0]: row for row in tx.each(_BY_ID, ids=json.dumps(wanted))} if wanted else {}
+    found = (rows[item] for item in wanted if item in rows)
+    return [_make(row, zone) for row in found if not (current_only and (row.current == 0 or row.closed))]
+
+
+def recent(tx: Tx, zone: tzinfo, *, limit: int, after: int = 0) -> list[Item]:
+    """The newest turns, oldest first. A long turn is there by its first passage."""
+    return [_make(row, zone) for row in reversed(tx.all(_NEWEST_TURNS, after=after, limit=limit))]
+
+
+def unsummarised(tx: Tx, zone: tzinfo, *, limit: int) -> list[Item]:
+    return [_make(row, zone) for row in tx.each(_OLDEST_OWN_TURNS, after=tx.state.summarised, limit=limit)]
+
+
+def pinned(tx: Tx, zone: tzinfo = UTC) -> list[Item]:
+    return [_make(row, zone) for row in tx.each(_PINNED)]
+
+
+def _make(row: Any, zone: tzinfo) -> Item:
+    item, kind, text, at, speaker, source, length, key, type_, version, is_pinned, closed, inferred, due, _ = row
+    kind, moment = _KINDS[kind], clock.moment(at, zone)
+    if kind is not ItemKind.NOTE:
+        return Item(f"m{item}", kind, text, moment, speaker, source, length is not None)
+    return Item(
+        *(f"n{item}", kind, text, moment),
+        key=key,
+        type=NoteType(type_),
+        version=version,
+        pinned=bool(is_pinned),
+        closed=bool(closed),
+        inferred=bool(inferred),
+        due=None if due is None else clock.moment(due, zone),
+    )

@@ -1,0 +1,178 @@
+"""Writing notes. Nothing is overwritten: a key that is written again gets a new version."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from cogg.kernel import clock
+from cogg.kernel.chain.projections import last_item
+from cogg.kernel.chain.records import Author, Entry, NoteVersion, Owner, WakeGrant
+from cogg.kernel.failures import CoggError, FailureClass
+from cogg.kernel.memory import index, items, words
+from cogg.kernel.seam import proposal
+from cogg.kernel.seam.present import Item, ItemKind
+from cogg.kernel.seam.proposal import NoteType, WakeKind
+from cogg.kernel.settings import Settings
+from cogg.kernel.store import payloads
+from cogg.kernel.store.database import Tx
+from cogg.kernel.store.statements import Sql, param
+from cogg.kernel.store.tables import Citation, Note, table
+from cogg.kernel.wakes import book, grants, plan
+
+_ALWAYS_SHOWN = (NoteType.RULE, NoteType.TASK)
+_ROOM_WITHOUT_WINDOW = 32_000
+_ITEM_OVERHEAD = 24
+
+_note, _citation = table(Note), table(Citation)
+_VERSIONS = Sql[Note](sa.select(_note).where(_note.c.key == param("key")).order_by(_note.c.version.desc()))
+_SAYING = Sql[Note](sa.select(_note).where(_note.c.text == param("text"), _note.c.current == 1, _note.c.closed == 0))
+_CURRENT = Sql[Note](
+    sa.select(_note).where(_note.c.current == 1, _note.c.item < param("before")).order_by(_note.c.item.desc())
+)
+_SOURCES = Sql[Citation](sa.select(_citation).where(_citation.c.item == param("item")))
+
+
+@dataclass(frozen=True, slots=True)
+class Writing:
+    """Notes to write, and who is behind them."""
+
+    notes: Sequence[proposal.Note]
+    by_host: bool = False
+    said: str | None = None  # the person's message that they answer
+    said_handle: str | None = None  # the handle under which that message was shown
+    pin: bool | None = None  # a host's choice
+
+
+def versions(tx: Tx, key: str) -> Iterable[Note]:
+    """Newest first."""
+    return tx.each(_VERSIONS, key=payloads.find(tx, key))
+
+
+def current(tx: Tx, key: str) -> Note | None:
+    return next(iter(versions(tx, key)), None)
+
+
+def all_current(tx: Tx) -> Iterable[Note]:
+    """Newest first."""
+    return tx.each(_CURRENT, before=tx.state.items + 1)
+
+
+def sources(tx: Tx, item: int) -> list[int]:
+    return [row.source for row in tx.each(_SOURCES, item=item)]
+
+
+def pinned_room(settings: Settings) -> int:
+    """Bytes for rules, open tasks and pinned notes: in English, about a quarter of the route's smallest window."""
+    return min((step.window * 3 // 4 for step in settings.route if step.window), default=_ROOM_WITHOUT_WINDOW)
+
+
+def check(tx: Tx, settings: Settings, writing: Writing) -> None:
+    """The gates on notes: known sources, protected rules, and room for what must always be shown."""
+    cited = {source for note in writing.notes for source in note.sources} - {writing.said_handle}
+    if unknown := cited - {item.id for item in items.load(tx, map(items.number, cited))}:
+        raise _refusal("UNKNOWN_SOURCE", f"A note cites {min(unknown)}, which is not in memory.")
+
+    sizes = {item.key or "": _size(item.key or "", item.text) for item in items.pinned(tx)}
+    before = sum(sizes.values())
+    for note in writing.notes:
+        old = current(tx, note.key)
+        if _changes_nothing(tx, settings, writing, note, old):
+            continue
+        guarded = old and old.pinned and old.type != NoteType.TASK and old.by != Author.MODEL
+        if guarded and not writing.by_host and writing.said is None:
+            raise _refusal("NOTE_PROTECTED", f"A person set the note {note.key!r}, so only a person can change it.")
+        sizes[note.key] = _size(note.key, note.text) if _is_pinned(writing, note, old) else 0
+    after, room = sum(sizes.values()), pinned_room(settings)
+    if after > max(before, room):
+        message = f"Rules, open tasks and pinned notes would take {after:,} bytes, and there is room for {room:,}."
+        raise _refusal("NO_ROOM", f"{message} Close or shorten some first.")
+
+
+def add(tx: Tx, entry: Entry, settings: Settings, writing: Writing, *, cite: Sequence[int] = ()) -> None:
+    """Add checked notes to the entry, each with `cite` among its sources."""
+    for note in writing.notes:
+        old = current(tx, note.key)
+        if _changes_nothing(tx, settings, writing, note, old):
+            continue
+        named = (items.number(source) for source in note.sources if source != writing.said_handle)
+        stated = writing.by_host or _is_stated(note.text, writing.said)
+        version = NoteVersion(
+            item=last_item(entry, tx.state.items) + 1,
+            key=payloads.intern(tx, note.key),
+            version=old.version + 1 if old else 1,
+            type=_type(note, old),
+            text=payloads.intern(tx, note.text),
+            by=Author.HOST if writing.by_host else Author.MODEL if writing.said is None else Author.PERSON,
+            inferred=not stated,
+            pinned=_is_pinned(writing, note, old),
+            closed=note.closed,
+            due=_due(settings, note, old),
+            sources=tuple(dict.fromkeys((*named, *cite))),
+            omissions=payloads.put(tx, note.omissions) if note.omissions else None,
+        )
+        entry.notes.append(version)
+        index.add(tx, [Item(f"n{version.item}", ItemKind.NOTE, note.text, clock.moment(tx.now), key=note.key)])
+        if version.due or (old and old.due):
+            _plan_deadline(tx, entry, f"task:{note.key}", version, old)
+
+
+def _plan_deadline(tx: Tx, entry: Entry, key: str, new: NoteVersion, old: Note | None) -> None:
+    named = payloads.intern(tx, key)
+    if new.closed or new.due is None:
+        plan.cancel(tx, entry, named)
+    elif not old or old.closed or old.due != new.due or book.has(tx, named):
+        entry.wakes.append(
+            WakeGrant(
+                key=named, kind=WakeKind.AT, owner=Owner.TASK, reason=new.text, requested_at=new.due, due_at=new.due
+            )
+        )
+
+
+def _type(note: proposal.Note, old: Note | None) -> NoteType:
+    return NoteType(old.type) if old and note.closed else note.type
+
+
+def _due(settings: Settings, note: proposal.Note, old: Note | None) -> int | None:
+    if note.due:
+        return grants.local_instant(note.due, settings.zone)
+    return old.due if old and not old.closed and _type(note, old) is NoteType.TASK else None
+
+
+def _is_pinned(writing: Writing, note: proposal.Note, old: Note | None) -> bool:
+    kept = bool(old and old.pinned and old.type != NoteType.TASK) if writing.pin is None else writing.pin
+    return not note.closed and (note.type in _ALWAYS_SHOWN or kept)
+
+
+def _changes_nothing(tx: Tx, settings: Settings, writing: Writing, note: proposal.Note, old: Note | None) -> bool:
+    text = payloads.find(tx, note.text)
+    if text is None:
+        return False
+    if old:
+        now = (text, _type(note, old), note.closed, _is_pinned(writing, note, old), _due(settings, note, old))
+        return now == (old.text, old.type, old.closed, old.pinned, old.due)
+    if writing.by_host or note.due:
+        return False
+    # A sentence means the same under any key. A bare value such as "black" does not, unless the key adds no word.
+    sentence = len(note.text.split()) >= (2 if note.text.endswith(".") else 4)
+    added = {term for term in words.terms(note.key) if not term.isdigit()}
+    return any(
+        twin.type == note.type and (sentence or added <= {*words.terms(f"{payloads.read(tx, twin.key)} {note.text}")})
+        for twin in tx.all(_SAYING, text=text)
+    )
+
+
+def _is_stated(text: str, said: str | None) -> bool:
+    """Whether the person's own message holds most of the note's words."""
+    if said is None:
+        return False
+    wanted = set(words.terms(text))
+    return 3 * len(wanted.intersection(words.terms(said[:100_000]))) >= 2 * len(wanted)
+
+
+def _size(key: str, text: str) -> int:
+    return len(f"{key}{text}".encode()) + _ITEM_OVERHEAD
+
+
+def _refusal(code: str, message: str) -> CoggError:
+    return CoggError(FailureClass.POLICY_DENIED, code, message)

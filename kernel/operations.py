@@ -1,0 +1,89 @@
+"""What a host does to a subject between ticks. None of it moves `tick` or `head`, or waits for a running tick."""
+
+from cogg.kernel import inbox
+from cogg.kernel.chain.records import Entry, Hold
+from cogg.kernel.core import Core
+from cogg.kernel.failures import CoggError, ConfigError, FailureClass
+from cogg.kernel.memory import notes
+from cogg.kernel.seam.present import OccasionKind
+from cogg.kernel.seam.proposal import Note, Wake
+from cogg.kernel.store import payloads
+from cogg.kernel.store.tables import Wake as WakeRow
+from cogg.kernel.tick import health
+from cogg.kernel.views.status import WakeStatus, wake_status
+from cogg.kernel.wakes import book, firing, grants, plan
+
+
+def submit(core: Core, kind: OccasionKind, text: str, *, key: str | None = None, awaited: bool = False) -> int:
+    inbox.check(text, key)
+    with core.write() as tx:
+        return inbox.accept(tx, kind, text, key=key, awaited=awaited)
+
+
+def stop_awaiting(core: Core, occasion: int) -> None:
+    with core.write() as tx:
+        inbox.stop_awaiting(tx, occasion)
+
+
+def hold(core: Core, state: Hold) -> None:
+    """Suspend, stop or resume. Resuming also tries parked substrates once more."""
+    with core.write() as tx:
+        if state is Hold.RESUMED:
+            health.unpark(tx)
+        if (tx.state.hold or Hold.RESUMED) != state:
+            core.append(tx, Entry(hold=state))
+
+
+def retry(core: Core, occasion: str) -> None:
+    with core.write() as tx:
+        inbox.revive(tx, inbox.need_open(tx, occasion))
+
+
+def drop(core: Core, occasion: str) -> None:
+    with core.write() as tx:
+        inbox.drop(tx, inbox.need_open(tx, occasion).id)
+
+
+def add_wake(core: Core, wake: Wake) -> WakeStatus:
+    """Set a wake as a person."""
+    with core.write() as tx:
+        entry, request = Entry(), plan.Request([wake], [], by_person=True, arrived=tx.now)
+        plan.check(tx, core.settings, request)
+        plan.add(tx, entry, core.settings, request)
+        if entry.notices:
+            raise CoggError(FailureClass.POLICY_DENIED, "WAKE_REFUSED", payloads.read(tx, entry.notices[0].text))
+        core.append(tx, entry)
+        return wake_status(tx, entry.wakes[0], entry.seq, core.settings.zone)
+
+
+def cancel_wake(core: Core, key: str) -> None:
+    with core.write() as tx:
+        entry, request = Entry(), plan.Request([], [key], by_person=True, arrived=tx.now)
+        plan.check(tx, core.settings, request)
+        if not plan.add(tx, entry, core.settings, request):
+            raise ConfigError("UNKNOWN_WAKE", f"There is no wake {key!r}.", action="`cogg wakes` lists them.")
+        core.append(tx, entry)
+
+
+def cancel_run(core: Core, wake_id: int, generation: int) -> bool:
+    """Cancel one coming run of a wake, if it still stands. A repeating wake goes on to its next slot."""
+    with core.write() as tx:
+        row = tx.get(WakeRow, wake_id)
+        if row is None or row.generation != generation:
+            return False
+        wake = book.booked(row).grant
+        if wake.cron and wake.due_at:
+            slot, _ = grants.next_slot(wake.cron, wake.due_at, tx.now, core.settings.zone)
+            core.append(tx, Entry(wakes=[firing.at_slot(wake, slot)]))
+        else:
+            core.append(tx, Entry(ended_wakes=[wake.key]))
+        return True
+
+
+def write_note(core: Core, note: Note, *, pin: bool | None = None) -> None:
+    with core.write() as tx:
+        entry, writing = Entry(), notes.Writing([note], by_host=True, pin=pin)
+        notes.check(tx, core.settings, writing)
+        notes.add(tx, entry, core.settings, writing)
+        if entry.notes:
+            core.append(tx, entry)

@@ -1,0 +1,273 @@
+"""The tables. Times are milliseconds since 1970. A column that would hold text names a row of `payload` instead."""
+
+import enum
+
+from sqlalchemy import BigInteger, Index, Integer, Table
+from sqlalchemy import text as sql
+from sqlalchemy.orm import registry
+from sqlmodel import Field, SQLModel
+
+Long = BigInteger().with_variant(Integer, "sqlite")
+
+
+class Row(SQLModel, registry=registry()):
+    """Has a registry of its own, so that a host's SQLModel tables and cogg's never meet."""
+
+
+def table(model: type[Row]) -> Table:
+    return Row.metadata.tables[model.__name__.lower()]
+
+
+def _partial(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+    return Index(name, *columns, unique=unique, sqlite_where=sql(where))
+
+
+class Origin(enum.StrEnum):
+    """Who started a tick, which decides the limits that bind it."""
+
+    PERSON = "person"
+    SUBJECT = "subject"
+    IDLE = "idle"
+
+
+class InboxState(enum.StrEnum):
+    PENDING = "pending"
+    HELD = "held"  # a substrate abstained
+    SET_ASIDE = "set_aside"  # it keeps failing, or can never fit
+    DONE = "done"
+    DROPPED = "dropped"
+
+
+class AttemptState(enum.StrEnum):
+    RUNNING = "running"
+    COMMITTED = "committed"
+    ABSTAINED = "abstained"
+    FAILED = "failed"
+    INTERRUPTED = "interrupted"
+    SUPERSEDED = "superseded"
+
+
+class OutboxState(enum.StrEnum):
+    PENDING = "pending"
+    SENT = "sent"
+    FAILED = "failed"
+
+
+# The chain: append-only, and without content.
+
+
+class Record(Row, table=True):
+    __table_args__ = (_partial("record_tick", "tick", where="tick IS NOT NULL", unique=True),)
+
+    seq: int = Field(primary_key=True, sa_type=Long)
+    tick: int | None = Field(default=None, sa_type=Long)  # set on commits
+    body: str
+    signature: bytes
+
+
+# Payloads: each piece of text once. Erasure empties a row and keeps its id.
+
+
+class Payload(Row, table=True):
+    __table_args__ = (_partial("payload_tag", "tag", where="tag IS NOT NULL"),)
+
+    id: int = Field(primary_key=True, sa_type=Long)
+    salt: bytes | None = None
+    tag: int | None = Field(default=None, sa_type=Long)  # a hash, on text that is looked up by value
+    text: str | None = None
+
+
+# The journal: checked by verify, never rebuilt.
+
+
+class Inbox(Row, table=True):
+    __table_args__ = (
+        _partial("inbox_open", "state", "priority", "id", where="open = 1"),
+        _partial("inbox_reminders", "deliver_by", where="open = 1 AND deliver_by IS NOT NULL"),
+        _partial("inbox_wake", "wake", where="open = 1 AND wake IS NOT NULL"),
+        _partial("inbox_key", "key", where="key IS NOT NULL", unique=True),
+    )
+
+    id: int = Field(primary_key=True, sa_type=Long)
+    kind: str
+    origin: str
+    priority: int
+    state: str = InboxState.PENDING
+    open: int = 1  # neither done nor dropped
+    at: int = Field(sa_type=Long)
+    text: int | None = Field(default=None, sa_type=Long)
+    reason: int | None = Field(default=None, sa_type=Long)
+    key: int | None = Field(default=None, sa_type=Long)  # idempotency
+    seals: str | None = None  # its payloads' digests, until a commit signs them
+    wake: int | None = Field(default=None, sa_type=Long)  # the key of the wake that fired
+    cause: int | None = Field(default=None, sa_type=Long)  # the record that set that wake
+    missed: int = 0
+    urgency: float = 0
+    deliver_by: int | None = Field(default=None, sa_type=Long)  # a reminder: when its reason is sent without a model
+    unspoken: int = 0  # a reminder that a model has already passed over
+    awaited: int = 0  # someone is waiting for the reply
+    not_before: int | None = Field(default=None, sa_type=Long)
+    strikes: int = 0  # ticks that ended in invalid output
+    crashes: int = 0
+    crashed_tick: int | None = Field(default=None, sa_type=Long)
+    failure: str | None = None
+    code: str | None = None
+    tick: int | None = Field(default=None, sa_type=Long)
+
+
+class Attempt(Row, table=True):
+    __table_args__ = (
+        Index("attempt_occasion", "occasion"),
+        _partial("attempt_running", "id", where="state = 'running'"),
+        _partial("attempt_self_started", "at", where="origin != 'person'"),
+        _partial("attempt_metered", "at", where="metered = 1"),
+    )
+
+    id: int = Field(primary_key=True, sa_type=Long)
+    occasion: int = Field(sa_type=Long)
+    tick: int = Field(sa_type=Long)  # of the head that it was admitted on
+    substrate: str
+    model: str
+    state: str = AttemptState.RUNNING
+    hosted: int = 0  # a host holds it, outside the tick lock
+    origin: str
+    at: int = Field(sa_type=Long)
+    ended_at: int | None = Field(default=None, sa_type=Long)
+    evidence: int | None = Field(default=None, sa_type=Long)
+    seals: str | None = None
+    failure: str | None = None
+    code: str | None = None
+    prompt_tokens: int = 0
+    room: int = 0  # the output limit
+    usage: str | None = None
+    # The reservation while it runs, and then the charge.
+    ticks: int = 0
+    tokens: int = Field(default=0, sa_type=Long)
+    cost: float = 0
+    seconds: float = 0
+    energy: float = 0
+    metered: int = 0  # it counts against money or compute
+
+
+class Receipt(Row, table=True):
+    attempt: int = Field(primary_key=True, sa_type=Long)
+    id: str  # the hash of the body
+    body: str
+
+
+class Health(Row, table=True):
+    """A substrate whose last call failed. One that works has no row."""
+
+    substrate: str = Field(primary_key=True)
+    failures: int
+    since: int = Field(sa_type=Long)
+    retry_at: int | None = Field(default=None, sa_type=Long)  # None: parked
+    blocked_until: int = Field(default=0, sa_type=Long)  # the server's own Retry-After
+    free: int = 0  # the call was never sent, so trying again costs nothing
+    once_more: int = 0  # a person has written since
+    lost: int = 0  # the subject has been told
+    failure: str
+    code: str
+    action: str | None = None
+
+
+class Outbox(Row, table=True):
+    __table_args__ = (_partial("outbox_unsent", "state", "next_at", where="state != 'sent'"),)
+
+    id: int = Field(primary_key=True, sa_type=Long)
+    text: int = Field(sa_type=Long)
+    target: str  # a hash of the URL, which may hold a secret
+    state: str = OutboxState.PENDING
+    at: int = Field(sa_type=Long)
+    next_at: int = Field(sa_type=Long)
+    tries: int = 0
+
+
+class Spend(Row, table=True):
+    """A paid attempt, in the ledger that all subjects share."""
+
+    id: int = Field(primary_key=True, sa_type=Long)
+    at: int = Field(index=True, sa_type=Long)
+    origin: str
+    cost: float
+
+
+# Projections: rebuilt from the chain and the payloads.
+
+
+class State(Row, table=True):
+    id: int = Field(default=1, primary_key=True)
+    genesis: str
+    public_key: str
+    seq: int = Field(sa_type=Long)
+    tip: str  # the hash of the newest record
+    tick: int = Field(sa_type=Long)
+    head: str  # the hash of the newest commit
+    settings: int = Field(sa_type=Long)
+    hold: str | None = None  # suspended or stopped
+    epoch: int = 0  # raised by each erasure
+    revised: int = Field(default=0, sa_type=Long)  # the newest record that makes earlier contexts wrong
+    noticed: int = Field(default=0, sa_type=Long)  # the newest notice that the subject has seen
+    items: int = Field(default=0, sa_type=Long)  # the highest item id
+    summarised: int = Field(default=0, sa_type=Long)  # the newest turn that a summary covers
+    unsummarised: int = Field(default=0, sa_type=Long)  # the subject's own turns since then
+
+
+class Item(Row, table=True):
+    """A turn, a passage of a long turn, or a version of a note: a span of one payload."""
+
+    __table_args__ = (_partial("item_source", "source", where="source IS NOT NULL"),)
+
+    id: int = Field(primary_key=True, sa_type=Long)
+    kind: str
+    at: int = Field(sa_type=Long)
+    text: int = Field(sa_type=Long)
+    start: int = 0
+    length: int | None = None  # None: the whole text
+    speaker: int | None = Field(default=None, sa_type=Long)
+    source: int | None = Field(default=None, sa_type=Long)
+
+
+class Note(Row, table=True):
+    __table_args__ = (
+        Index("note_key", "key", "version", unique=True),
+        Index("note_text", "text"),
+        _partial("note_pinned", "item", where="current = 1 AND pinned = 1"),
+    )
+
+    item: int = Field(primary_key=True, sa_type=Long)
+    key: int = Field(sa_type=Long)
+    text: int = Field(sa_type=Long)
+    version: int
+    current: int = 1
+    type: str
+    by: str
+    inferred: int = 0
+    pinned: int = 0
+    closed: int = 0
+    due: int | None = Field(default=None, sa_type=Long)
+    omissions: int | None = Field(default=None, sa_type=Long)
+
+
+class Citation(Row, table=True):
+    item: int = Field(primary_key=True, sa_type=Long)
+    source: int = Field(primary_key=True, index=True, sa_type=Long)
+
+
+class Wake(Row, table=True):
+    key: int = Field(primary_key=True, sa_type=Long)
+    generation: int = Field(sa_type=Long)  # the record that set it
+    due_at: int | None = Field(default=None, index=True, sa_type=Long)
+    awaits: str | None = Field(default=None, index=True)  # the wake kind, if an event can end it
+    body: str  # the grant, as the chain has it
+
+
+class Notice(Row, table=True):
+    id: int = Field(primary_key=True, sa_type=Long)
+    at: int = Field(sa_type=Long)
+    type: str
+    text: int = Field(sa_type=Long)
+
+
+PROJECTIONS: tuple[type[Row], ...] = (State, Item, Note, Citation, Wake, Notice)
+SUBJECT_TABLES: tuple[type[Row], ...] = (Record, Payload, Inbox, Attempt, Receipt, Health, Outbox, *PROJECTIONS)

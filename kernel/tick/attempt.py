@@ -1,0 +1,151 @@
+"""An attempt: admission in one short transaction, then the call, during which no database lock is held."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from cogg.kernel import clock
+from cogg.kernel.budgets import reservations
+from cogg.kernel.budgets.reservations import Demand, Reservation
+from cogg.kernel.chain.records import Charge
+from cogg.kernel.core import Core
+from cogg.kernel.failures import CoggError, FailureClass, StoreError
+from cogg.kernel.seam.substrate import Answer, Call, SubstrateError, Usage
+from cogg.kernel.store import payloads
+from cogg.kernel.store.database import Tx
+from cogg.kernel.store.tables import Attempt, AttemptState, Inbox, Origin
+from cogg.kernel.tick.present import Draft
+
+MACHINE_SLEPT = "MACHINE_SLEPT"
+_SLEEP_THRESHOLD = 20  # seconds by which wall time outran running time
+_LATE_REMINDER_SECONDS = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Admission:
+    """An attempt whose budget is reserved and whose inputs are frozen."""
+
+    id: int
+    draft: Draft
+    reservation: Reservation
+    evidence: int | None
+    timeout: float
+
+
+@dataclass(frozen=True, slots=True)
+class Emission:
+    admission: Admission
+    answer: Answer
+    seconds: float
+
+
+def admit(core: Core, draft: Draft, *, hosted: bool = False) -> Admission:
+    profile, row = draft.ask.substrate.profile, draft.occasion
+    with core.write() as tx:
+        check_anchors(tx, draft)
+        core.signing_key(tx)  # nothing is paid for that could not be signed
+        demand = Demand(profile, Origin(row.origin), draft.manifest.tokens, draft.new_tokens, draft.room)
+        reservation = reservations.reserve(tx, core.ledger, core.settings, demand)
+        evidence = payloads.put(tx, draft.evidence.model_dump_json()) if draft.evidence else None
+        attempt = tx.insert(
+            Attempt,
+            occasion=row.id,
+            tick=draft.state.tick,
+            substrate=profile.name,
+            model=profile.model,
+            hosted=hosted,
+            origin=row.origin,
+            at=tx.now,
+            evidence=evidence,
+            seals=payloads.take_seals(tx),
+            prompt_tokens=demand.prompt_tokens,
+            room=demand.room,
+            **_account(reservation, reservation.charge),
+        )
+        timeout = reservation.timeout
+        if row.deliver_by:
+            timeout = min(timeout, max((row.deliver_by - tx.now) / clock.SECOND, _LATE_REMINDER_SECONDS))
+    return Admission(attempt, draft, reservation, evidence, timeout)
+
+
+def respond(core: Core, admission: Admission, cancelled: Callable[[], bool] = bool) -> Emission:
+    draft, started, wall = admission.draft, clock.running(), clock.now()
+    person = draft.occasion.origin == Origin.PERSON
+    call = Call(draft.room, started + admission.timeout, cancelled, person, draft.occasion.urgency)
+    try:
+        answer = draft.ask.substrate.respond(draft.present, call)
+    except BaseException as raised:
+        seconds = clock.running() - started
+        error = _typed(raised, slept=(clock.now() - wall) / clock.SECOND - seconds > _SLEEP_THRESHOLD)
+        fail(core, admission, error, error.usage if isinstance(error, SubstrateError) else None, seconds)
+        if error is raised or not isinstance(raised, Exception):
+            raise
+        raise error from raised
+    return Emission(admission, answer, clock.running() - started)
+
+
+def attempt(core: Core, draft: Draft, cancelled: Callable[[], bool] = bool) -> Emission:
+    return respond(core, admit(core, draft), cancelled)
+
+
+def check_anchors(tx: Tx, draft: Draft) -> Inbox:
+    """Raise CONFLICT unless the head, the occasion and the erasure epoch are as the present found them."""
+    row = tx.need(Inbox, draft.occasion.id)
+    if tx.state.head != draft.state.head:
+        code, message = "HEAD_MOVED", "Another commit came first."
+    elif not row.open:
+        code, message = "OCCASION_GONE", "The occasion was dropped or cancelled meanwhile."
+    elif tx.state.epoch != draft.state.epoch:
+        code, message = "ERASED_MEANWHILE", "Something was forgotten while the present was in use."
+    elif tx.state.hold:
+        code, message = "SUSPENDED", "The subject was suspended meanwhile."
+    else:
+        return row
+    raise CoggError(FailureClass.CONFLICT, code, message)
+
+
+@contextmanager
+def failing(core: Core, emission: Emission) -> Iterator[None]:
+    """If the block raises, the attempt ends as failed, and is charged for what it used."""
+    try:
+        yield
+    except (CoggError, KeyboardInterrupt) as raised:
+        with suppress(StoreError):  # then the next tick finds the attempt interrupted
+            fail(core, emission.admission, _typed(raised), emission.answer.usage, emission.seconds)
+        raise
+
+
+def fail(core: Core, admission: Admission, error: CoggError, used: Usage | None, seconds: float) -> None:
+    state = AttemptState.SUPERSEDED if error.failure_class is FailureClass.CONFLICT else AttemptState.FAILED
+    with core.write() as tx:
+        if tx.need(Attempt, admission.id).state != AttemptState.RUNNING:
+            return
+        charge = end(tx, admission, state, used, seconds, failure=error.failure_class, code=error.code)
+    reservations.settle_shared(core.ledger, admission.reservation, charge.cost)
+
+
+def end(
+    tx: Tx, admission: Admission, state: AttemptState, used: Usage | None, seconds: float, **more: object
+) -> Charge:
+    """Settle an attempt. Only one that was answered counts as a tick."""
+    ticks = int(state in (AttemptState.COMMITTED, AttemptState.ABSTAINED))
+    charge = reservations.settle(admission.reservation, used, seconds, ticks=ticks)
+    usage = used.model_dump_json(exclude_defaults=True) if used else None
+    account = _account(admission.reservation, charge)
+    tx.update(Attempt, admission.id, state=state, ended_at=tx.now, usage=usage, **account, **more)
+    return charge
+
+
+def _account(reservation: Reservation, charge: Charge) -> dict[str, object]:
+    return {**vars(charge), "metered": reservation.metered or charge.cost > 0}
+
+
+def _typed(raised: BaseException, *, slept: bool = False) -> CoggError:
+    if not isinstance(raised, Exception):
+        return CoggError(FailureClass.CANCELLED, "CANCELLED", "The attempt was cancelled.")
+    if not isinstance(raised, CoggError):
+        return CoggError(FailureClass.INTERNAL_ERROR, "SUBSTRATE_BUG", f"The substrate raised {raised!r}.")
+    if slept and raised.failure_class in (FailureClass.DEADLINE_EXCEEDED, FailureClass.DEPENDENCY_FAILED):
+        used = raised.usage if isinstance(raised, SubstrateError) else None
+        return SubstrateError(FailureClass.CANCELLED, MACHINE_SLEPT, "The machine slept during the call.", usage=used)
+    return raised

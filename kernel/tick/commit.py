@@ -1,0 +1,171 @@
+"""The commit: the one transaction that moves a subject on, guarded by compare-and-set on its head."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from cogg.kernel import inbox, notices, outbox
+from cogg.kernel.budgets import reservations
+from cogg.kernel.chain.records import Commit, Entry, EventType, Manifest
+from cogg.kernel.core import Core
+from cogg.kernel.failures import CoggError, FailureClass
+from cogg.kernel.memory import compaction, items, notes, turns
+from cogg.kernel.seam.present import ItemKind, OccasionKind
+from cogg.kernel.seam.proposal import Abstention, Proposal, Transition, WakeKind
+from cogg.kernel.store import payloads
+from cogg.kernel.store.database import Tx
+from cogg.kernel.store.statements import Sql, param
+from cogg.kernel.store.tables import Attempt, AttemptState, Inbox, InboxState, Origin, Receipt, table
+from cogg.kernel.tick import attempt, events, health, present, receipts, reports, validate
+from cogg.kernel.tick.occasion import RUNNING
+from cogg.kernel.tick.present import Draft
+from cogg.kernel.tick.results import TickResult, TickStatus
+from cogg.kernel.tick.validate import Verdict
+from cogg.kernel.wakes import book, idle, plan
+
+_MOST_BINDINGS = 16  # of a long outage, the chain keeps the last attempts and the journal keeps all
+
+_attempt = table(Attempt)
+_NEWEST = sa.select(_attempt).order_by(_attempt.c.id.desc())
+ATTEMPTS = Sql[Attempt](_NEWEST.where(_attempt.c.occasion == param("occasion")).limit(_MOST_BINDINGS))
+_LAST_COMMITTED = Sql[Attempt](_NEWEST.where(_attempt.c.state == AttemptState.COMMITTED.value).limit(1))
+
+
+def commit(core: Core, verdict: Verdict) -> TickResult:
+    emission, outcome = verdict.emission, verdict.outcome
+    admission, draft = emission.admission, emission.admission.draft
+    with attempt.failing(core, emission), core.write() as tx:
+        stored = tx.need(Attempt, admission.id)
+        if stored.state != AttemptState.RUNNING:
+            return _again(core, tx, stored, verdict)
+        row = attempt.check_anchors(tx, draft)
+        before = tx.one(_LAST_COMMITTED)
+        state = AttemptState.ABSTAINED if isinstance(outcome, Abstention) else AttemptState.COMMITTED
+        charge = attempt.end(tx, admission, state, emission.answer.usage, emission.seconds)
+        health.record_success(tx, stored.substrate)
+        if isinstance(outcome, Abstention):
+            provider = receipts.Provider(usage=emission.answer.usage, normalization=emission.answer.normalization)
+            receipts.write(tx, stored, outcome, provider)
+            tx.update(Inbox, row.id, state=InboxState.HELD, not_before=None, failure=None, code=outcome.reason)
+            result = reports.settled(core, tx, tx.need(Inbox, row.id))
+        else:
+            validate.check_gates(tx, core.settings, draft, outcome)
+            entry = Entry()
+            if before and _file_replaced(before, stored):
+                news = f"The model of {stored.substrate} was replaced: {before.model} before, {stored.model} now."
+                notices.tell(tx, entry, EventType.SUBSTRATE_REPLACED, news)
+            tx.unsealed |= payloads.parse_seals(stored.seals)
+            repair = payloads.put(tx, draft.ask.repair) if draft.ask.repair else None
+            shown = draft.manifest
+            if repair or admission.evidence:
+                shown = shown.model_copy(update={"repair": repair, "evidence": admission.evidence})
+            result = _advance(core, tx, entry, row, outcome, draft, shown)
+    reservations.settle_shared(core.ledger, admission.reservation, charge.cost)
+    return result
+
+
+def deliver(core: Core, reminder: Inbox) -> TickResult:
+    """Commit a reminder's stored reason as speech, without a model."""
+    with core.write() as tx:
+        row = tx.need(Inbox, reminder.id)
+        if not row.open:
+            return reports.settled(core, tx, row)
+        speech = Proposal.model_construct(kind=Transition.SPEECH, text=payloads.read(tx, row.reason))
+        return _advance(core, tx, Entry(), row, speech)
+
+
+def _advance(
+    core: Core,
+    tx: Tx,
+    entry: Entry,
+    row: Inbox,
+    proposal: Proposal,
+    draft: Draft | None = None,
+    shown: Manifest | None = None,
+) -> TickResult:
+    """Consume the occasion, write memory, wakes and outgoing speech, and sign it all as the next commit."""
+    state, spoke = tx.state, proposal.kind is Transition.SPEECH
+    tx.unsealed |= payloads.parse_seals(row.seals)
+    tx.update(Inbox, row.id, state=InboxState.DONE, open=0, tick=state.tick + 1, seals=None)
+
+    heard = (
+        [turns.remember(tx, entry, ItemKind.MESSAGE, row.text, payloads.read(tx, row.text), row.at)] if row.text else []
+    )
+    text = (payloads.put(tx, proposal.text) if draft else row.reason) if proposal.text else None
+    if text and proposal.text and spoke:
+        turns.remember(tx, entry, ItemKind.REPLY, text, proposal.text, tx.now)
+        if not row.awaited:
+            outbox.post(tx, core.settings, text)
+    elif row.deliver_by:
+        kept = {name: getattr(row, name) for name in ("at", "reason", "wake", "cause", "missed", "deliver_by")}
+        inbox.enqueue(tx, OccasionKind(row.kind), unspoken=1, **kept)
+
+    cancelled = []
+    if draft:
+        _write_notes(core, tx, entry, draft, proposal, heard)
+        cancelled = _plan_wakes(core, tx, entry, draft, proposal)
+    for rival in tx.all(RUNNING):
+        tx.update(Attempt, rival.id, state=AttemptState.SUPERSEDED, ended_at=tx.now, ticks=0)
+
+    attempts = sorted(tx.all(ATTEMPTS, occasion=row.id), key=lambda it: (it.state == AttemptState.COMMITTED, it.id))
+    graph, frontier = events.graph(row, attempts, proposal.kind, entry, tx.now)
+    entry.commit = signed = Commit(
+        tick=state.tick + 1,
+        parent=state.head,
+        occasion=present.occasioned(row),
+        transition=proposal.kind,
+        text=text,
+        awaited=bool(row.awaited),
+        uncertainties=tuple(payloads.put(tx, doubt) for doubt in proposal.uncertainties),
+        cancelled=tuple(cancelled),
+        present=shown,
+        bindings=tuple(map(events.binding, attempts)),
+        events=graph,
+        frontier=frontier,
+    )
+    head = core.append(tx, entry)
+    compaction.press(tx, state.unsummarised)
+    return reports.committed(core, tx, row, head, signed)
+
+
+def _write_notes(core: Core, tx: Tx, entry: Entry, draft: Draft, proposal: Proposal, heard: Sequence[int]) -> None:
+    if not proposal.notes:
+        return
+    writing, shown = validate.writing(tx, draft, proposal), draft.present.recent
+    summary = compaction.summary(proposal.notes, shown) if draft.occasion.kind == OccasionKind.MEMORY_PRESSURE else None
+    if summary:
+        covered = [items.number(turn.id) for turn in shown]
+        notes.add(tx, entry, core.settings, replace(writing, notes=[summary]), cite=covered)
+        entry.summarised = (covered[-1], len(covered))
+        first = next(note for note in proposal.notes if note.type is summary.type)
+        writing = replace(writing, notes=[note for note in proposal.notes if note is not first])
+    notes.add(tx, entry, core.settings, writing, cite=heard)
+
+
+def _plan_wakes(core: Core, tx: Tx, entry: Entry, draft: Draft, proposal: Proposal) -> list[int]:
+    row = draft.occasion
+    entry.ended_wakes += [wake.key for wake in book.waiting_for(tx, OccasionKind(row.kind))]
+    cancelled = plan.add(tx, entry, core.settings, validate.wake_request(draft, proposal))
+    if core.settings.allow_idle_ticks:
+        if any(wake.kind is WakeKind.INDEFINITE for wake in entry.wakes):
+            plan.cancel(tx, entry, payloads.intern(tx, idle.KEY))
+        elif row.origin == Origin.PERSON or row.kind == OccasionKind.SENSOR_EVENT:
+            idle.reset(tx, entry)
+    return cancelled
+
+
+def _file_replaced(before: Attempt, now: Attempt) -> bool:
+    """Other weights under the same name, which cogg.yaml does not show. A model is `name@hash` once it is read."""
+    (old_name, _, old_hash), (name, _, new_hash) = before.model.partition("@"), now.model.partition("@")
+    return old_name == name and bool(old_hash and new_hash) and old_hash != new_hash
+
+
+def _again(core: Core, tx: Tx, stored: Attempt, verdict: Verdict) -> TickResult:
+    """Settling an abstention again in the same way gives its receipt. Any other second settlement conflicts."""
+    if receipt := tx.get(Receipt, stored.id):
+        named, abstention = receipts.read(tx, receipt)
+        if abstention == verdict.outcome:
+            row = tx.need(Inbox, stored.occasion)
+            return reports.result(core, tx, TickStatus.ABSTAINED, row, receipt=named, abstention=abstention)
+    raise CoggError(FailureClass.CONFLICT, "ALREADY_SETTLED", f"The attempt has already ended as {stored.state}.")

@@ -1,0 +1,132 @@
+"""A subject's append-only context, read back from the manifests that its commits signed."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta, tzinfo
+
+from cogg.kernel import clock
+from cogg.kernel.chain import log
+from cogg.kernel.chain.projections import last_item
+from cogg.kernel.chain.records import Commit, Entry, Manifest, Occasioned, Owner, ShownWake, WakeGrant
+from cogg.kernel.memory import items
+from cogg.kernel.seam.evidence import Evidence
+from cogg.kernel.seam.present import Block, ComingWake, Occasion
+from cogg.kernel.seam.proposal import Note, Proposal, Wake
+from cogg.kernel.store import payloads
+from cogg.kernel.store.database import Tx
+from cogg.kernel.store.tables import Notice
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """One generation: the blocks since the last fresh start, and what they have shown."""
+
+    first: int
+    blocks: tuple[Block, ...] = ()
+    items: frozenset[int] = frozenset()
+    wakes: frozenset[ShownWake] = frozenset()
+    last_item: int = 0
+    tokens: int = 0  # up to the end of the last answer
+
+    def extended(self, tx: Tx, entry: Entry, zone: tzinfo) -> "Context":
+        commit = entry.commit
+        assert commit and commit.present
+        shown, used = commit.present, commit.bindings[-1].usage
+        block = replace(block_of(tx, commit.occasion, shown, zone), answer=proposal_of(tx, entry, commit, zone))
+        written = (*(turn.item for turn in entry.turns), *(note.item for note in entry.notes if not note.pinned))
+        return Context(
+            self.first,
+            (*self.blocks, block),
+            self.items.union(shown.pinned, shown.recent, shown.memory, written),
+            self.wakes.union(shown.wakes),
+            # Turns that a host imported during the attempt came before this commit's, and have not been shown.
+            last_item(entry, shown.last_item) if entry.seq == shown.seq + 1 else shown.last_item,
+            shown.tokens + (used.output_tokens if used else 0),
+        )
+
+
+def load(tx: Tx, first: int, last: int, zone: tzinfo, known: Context | None = None) -> Context:
+    """The generation that began at tick `first`, up to tick `last`. `known` spares reading its start again."""
+    context = known if known and known.first == first and first + len(known.blocks) <= last + 1 else Context(first)
+    for signed in log.commits(tx, first + len(context.blocks), last):
+        context = context.extended(tx, signed.entry, zone)
+    return context
+
+
+def occasion_of(tx: Tx, occasion: Occasioned, shown: Manifest, zone: tzinfo) -> Occasion:
+    text = payloads.read(tx, occasion.text)
+    reasons = [payloads.read(tx, reason) for reason in (occasion.reason, *shown.woken) if reason]
+    return Occasion(
+        id=str(occasion.id),
+        kind=occasion.kind,
+        at=clock.moment(occasion.at, zone),
+        text=text[: -shown.omitted] if text and shown.omitted and text != payloads.ERASED else text,
+        reason="\n".join(reasons) or None,
+        key=payloads.read(tx, occasion.wake),
+        handle=None if text is None else f"m{shown.last_item + 1}",
+        reminder=occasion.reminder,
+        missed=occasion.missed,
+        omitted=shown.omitted,
+    )
+
+
+def coming(tx: Tx, wake: ShownWake, zone: tzinfo) -> ComingWake:
+    due_at = None if wake.due_at is None else clock.moment(wake.due_at, zone)
+    return ComingWake(
+        payloads.read(tx, wake.key), payloads.read(tx, wake.reason) or "", due_at, wake.cron, wake.reminder
+    )
+
+
+def block_of(tx: Tx, occasion: Occasioned, shown: Manifest, zone: tzinfo) -> Block:
+    evidence = payloads.read(tx, shown.evidence)
+    return Block(
+        at=clock.moment(shown.at, zone),
+        occasion=occasion_of(tx, occasion, shown, zone),
+        pinned=tuple(items.load(tx, shown.pinned, zone)),
+        recent=tuple(items.load(tx, shown.recent, zone)),
+        memory=tuple(items.load(tx, shown.memory, zone)),
+        again=tuple(items.load(tx, shown.again, zone)),
+        wakes=tuple(coming(tx, wake, zone) for wake in shown.wakes),
+        notices=tuple(payloads.read(tx, tx.need(Notice, notice).text) for notice in shown.notices),
+        inputs=Evidence.model_validate_json(evidence).inputs if evidence and evidence != payloads.ERASED else (),
+        truncated=shown.truncated,
+    )
+
+
+def proposal_of(tx: Tx, entry: Entry, commit: Commit, zone: tzinfo) -> Proposal:
+    """The part of a proposal that was committed. It was validated then, so it is not validated again."""
+    own = {turn.item for turn in entry.turns}
+    notes = (
+        Note.model_construct(
+            key=payloads.read(tx, note.key),
+            type=note.type,
+            text=payloads.read(tx, note.text),
+            sources=tuple(item.id for item in items.load(tx, (it for it in note.sources if it not in own))),
+            closed=note.closed,
+            due=None if note.due is None else clock.moment(note.due, zone).replace(tzinfo=None),
+            omissions=payloads.read(tx, note.omissions),
+        )
+        for note in entry.notes
+    )
+    return Proposal.model_construct(
+        kind=commit.transition,
+        text=payloads.read(tx, commit.text),
+        notes=tuple(notes),
+        wakes=tuple(_asked(tx, wake, zone) for wake in entry.wakes if wake.owner in (Owner.SUBJECT, Owner.PERSON)),
+        cancel_wakes=tuple(payloads.read(tx, key) for key in commit.cancelled),
+        uncertainties=tuple(payloads.read(tx, doubt) for doubt in commit.uncertainties),
+    )
+
+
+def _asked(tx: Tx, wake: WakeGrant, zone: tzinfo) -> Wake:
+    at = wake.requested_at if wake.kind in ("at", "whichever_first") and wake.after is None else None
+    return Wake.model_construct(
+        kind=wake.kind,
+        after=None if wake.after is None else timedelta(milliseconds=wake.after),
+        at=None if at is None else clock.moment(at, zone).replace(tzinfo=None),
+        cron=wake.cron,
+        key=None if wake.unnamed else payloads.read(tx, wake.key),
+        reason=payloads.read(tx, wake.reason) or "",
+        reminder=wake.reminder,
+        urgency=wake.urgency,
+        expected_value=wake.expected_value,
+    )

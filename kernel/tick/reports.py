@@ -1,0 +1,80 @@
+"""Building the result of a tick from what is stored."""
+
+from cogg.kernel import clock
+from cogg.kernel.chain import log
+from cogg.kernel.chain.records import Commit
+from cogg.kernel.core import Core
+from cogg.kernel.failures import CoggError, FailureClass
+from cogg.kernel.seam.proposal import Transition
+from cogg.kernel.store import payloads
+from cogg.kernel.store.database import Tx, damaged
+from cogg.kernel.store.tables import Inbox, InboxState
+from cogg.kernel.tick import receipts
+from cogg.kernel.tick.agenda import Agenda
+from cogg.kernel.tick.health import NEVER
+from cogg.kernel.tick.results import TickResult, TickStatus
+
+_STATUSES = {
+    FailureClass.BUDGET_EXCEEDED: TickStatus.BUDGET_EXHAUSTED,
+    FailureClass.CONFLICT: TickStatus.CONFLICT,
+    FailureClass.CANCELLED: TickStatus.CANCELLED,
+}
+
+
+def result(core: Core, tx: Tx, status: TickStatus, row: Inbox | None = None, **fields: object) -> TickResult:
+    at = Agenda(tx, core.settings).next_at()
+    return TickResult.model_validate(
+        {
+            "status": status,
+            "subject": core.name,
+            "tick": tx.state.tick,
+            "head": tx.state.head,
+            "occasion": str(row.id) if row else None,
+            "occasion_kind": row.kind if row else None,
+            "next_wake_at": None if at is None else clock.stamp(at, core.settings.zone),
+        }
+        | fields
+    )
+
+
+def committed(core: Core, tx: Tx, row: Inbox, head: str, commit: Commit) -> TickResult:
+    speech = payloads.read(tx, commit.text) if commit.transition is Transition.SPEECH else None
+    fields = {"tick": commit.tick, "head": head, "kind": commit.transition, "speech": speech}
+    by = {"substrate": commit.bindings[-1].substrate, "usage": commit.bindings[-1].usage} if commit.present else {}
+    return result(core, tx, TickStatus.COMMITTED, row, **fields, **by)
+
+
+def failed(core: Core, tx: Tx, row: Inbox | None, error: CoggError) -> TickResult:
+    agenda, until = Agenda(tx, core.settings), NEVER
+    if row and row.state == InboxState.PENDING:
+        wait = agenda.obstacle(row)
+        until = wait.until if wait else tx.now
+    status = _STATUSES.get(error.failure_class, TickStatus.FAILED)
+    return result(core, tx, status, row, error=agenda.envelope(error, until))
+
+
+def waiting(core: Core, tx: Tx, row: Inbox | None = None) -> TickResult:
+    """Nothing can run. Given an occasion, say what holds that one back."""
+    agenda = Agenda(tx, core.settings)
+    wait = (agenda.obstacle(row) if row and not tx.state.hold else None) or agenda.explain()
+    if wait.error is None:
+        status = TickStatus.SUSPENDED if tx.state.hold else TickStatus.WAITING
+        return result(core, tx, status, row, waiting_for=wait.reason)
+    status = _STATUSES.get(wait.error.failure_class, TickStatus.FAILED if row else TickStatus.WAITING)
+    error = agenda.envelope(wait.error, wait.until)
+    return result(core, tx, status, wait.occasion, waiting_for=wait.reason, error=error)
+
+
+def settled(core: Core, tx: Tx, row: Inbox) -> TickResult:
+    """What became of an occasion that is no longer pending."""
+    if row.tick is not None:
+        signed = next(log.commits(tx, row.tick, row.tick), None)
+        if not (signed and signed.entry.commit):
+            raise damaged(f"commit {row.tick} is missing")
+        return committed(core, tx, row, signed.id, signed.entry.commit)
+    if row.state == InboxState.HELD and (found := receipts.latest(tx, row.id)):
+        return result(core, tx, TickStatus.ABSTAINED, row, receipt=found[0], abstention=found[1])
+    if row.state == InboxState.DROPPED:
+        return failed(core, tx, row, CoggError(FailureClass.CANCELLED, "DROPPED", "The occasion was dropped."))
+    message, action = f"Occasion {row.id} was set aside.", f"`cogg inbox retry {row.id}` tries it again."
+    return failed(core, tx, row, CoggError(FailureClass(row.failure or ""), row.code or "", message, action=action))

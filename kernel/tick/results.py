@@ -1,0 +1,39 @@
+"""What a tick reports."""
+
+import enum
+from datetime import datetime
+
+from cogg.kernel.failures import ErrorEnvelope
+from cogg.kernel.seam.present import OccasionKind
+from cogg.kernel.seam.proposal import Abstention, Transition
+from cogg.kernel.seam.substrate import Usage
+from cogg.kernel.values import Frozen
+
+
+class TickStatus(enum.StrEnum):
+    COMMITTED = "committed"
+    WAITING = "waiting"
+    ABSTAINED = "abstained"
+    FAILED = "failed"
+    CONFLICT = "conflict"
+    BUDGET_EXHAUSTED = "budget_exhausted"
+    SUSPENDED = "suspended"
+    CANCELLED = "cancelled"
+
+
+class TickResult(Frozen):
+    status: TickStatus
+    subject: str
+    tick: int
+    head: str
+    occasion: str | None = None  # its id
+    occasion_kind: OccasionKind | None = None
+    kind: Transition | None = None
+    speech: str | None = None
+    substrate: str | None = None
+    usage: Usage | None = None
+    next_wake_at: datetime | None = None  # when there will next be something to do
+    waiting_for: str | None = None  # why nothing was done
+    abstention: Abstention | None = None
+    receipt: str | None = None  # of the abstention
+    error: ErrorEnvelope | None = None

@@ -1,0 +1,131 @@
+"""Adding the wakes that a proposal or a person asks for to a record. Only the wakes that are named change."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cogg.kernel import clock, inbox, notices
+from cogg.kernel.budgets import usage
+from cogg.kernel.chain.records import Clamp, Entry, EventType, Owner, WakeGrant
+from cogg.kernel.failures import CoggError, FailureClass
+from cogg.kernel.seam.proposal import Wake
+from cogg.kernel.settings import Settings
+from cogg.kernel.store import payloads
+from cogg.kernel.store.database import Tx
+from cogg.kernel.store.tables import Origin
+from cogg.kernel.wakes import book, grants
+
+MAX_REMINDERS = 1000
+MAX_OWN_WAKES = 100
+
+_KEEPERS = {Owner.CONFIG: "cogg.yaml", Owner.TASK: "a task", Owner.IDLE: "the kernel"}
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    wakes: Sequence[Wake]
+    cancels: Sequence[str]
+    by_person: bool  # a person's message or command began this
+    arrived: int
+
+
+def check(tx: Tx, settings: Settings, request: Request) -> None:
+    """Refuse a request where a reply would tell a person of a reminder, or a cancellation, that did not happen."""
+    if not request.by_person:
+        return
+    reminders = [wake for wake in request.wakes if wake.reminder]
+    if not (reminders or request.cancels):
+        return
+    standing = sum(booked.grant.reminder for booked in book.coming(tx))
+    for key in (*request.cancels, *(wake.key for wake in reminders if wake.key)):
+        if problem := _protected(book.named(tx, key), by_person=True):
+            raise _refusal(f"The wake {key!r} {problem}.")
+    for key in request.cancels:
+        if standing and payloads.find(tx, key) is None:
+            raise _refusal(f"There is no wake {key!r} to cancel.")
+    for wake in reminders:
+        if wake.at and grants.local_instant(wake.at, settings.zone) < request.arrived - clock.MINUTE:
+            now = clock.spoken(tx.now, settings.zone)
+            raise _refusal(f"A reminder cannot be set for {wake.at:%Y-%m-%d %H:%M}, since it is now {now}.")
+    if reminders and standing + len(reminders) > MAX_REMINDERS:
+        raise _refusal(f"A subject can have at most {MAX_REMINDERS:,} reminders.")
+
+
+def add(tx: Tx, entry: Entry, settings: Settings, request: Request) -> list[int]:
+    """Grant, clamp or deny each part of a checked request. Return the keys that were cancelled."""
+    cancelled = []
+    for key in dict.fromkeys(request.cancels):
+        if problem := _protected(book.named(tx, key), by_person=request.by_person):
+            _deny(tx, entry, f"The wake {key!r} was not cancelled: it {problem}.")
+        elif (named := payloads.find(tx, key)) and cancel(tx, entry, named, reminders=request.by_person):
+            cancelled.append(named)
+    own = None
+    for number, wake in enumerate(request.wakes, 1):
+        reminder = wake.reminder and request.by_person
+        # Reminders never replace one another unasked. Another unnamed wake replaces the one with the same reason.
+        key = wake.key or (f"r{tx.state.seq + 1}.{number}" if reminder else wake.reason[:60] or "next")
+        current = book.named(tx, key)
+        problem = _protected(current, by_person=request.by_person and (reminder or bool(wake.key)))
+        if not (problem or reminder or current):
+            own = 1 + (sum(not booked.grant.reminder for booked in book.coming(tx)) if own is None else own)
+            problem = f"would be one more than the {MAX_OWN_WAKES} allowed" if own > MAX_OWN_WAKES else None
+        if not problem:
+            granted = _grant(tx, settings, wake, key, request)
+            if granted.due_at is not None or granted.requested_at is None:
+                entry.wakes.append(granted)
+                continue
+            problem = "can never run, because the limits allow no self-started ticks"
+        _deny(tx, entry, f"The wake {key!r} was denied: it {problem}.")
+    return cancelled
+
+
+def cancel(tx: Tx, entry: Entry, key: int, *, reminders: bool = True) -> bool:
+    """End a wake, with any occasion of it that has not been served. Return whether there was either."""
+    fired = [row for row in inbox.from_wake(tx, key) if reminders or row.deliver_by is None]
+    for row in fired:
+        inbox.drop(tx, row.id)
+    if booked := book.has(tx, key):
+        entry.ended_wakes.append(key)
+    return booked or bool(fired)
+
+
+def _grant(tx: Tx, settings: Settings, wake: Wake, key: str, request: Request) -> WakeGrant:
+    requested = grants.requested_at(wake, request.arrived, tx.now, settings.zone)
+    reminder = wake.reminder and request.by_person and requested is not None
+    due_at: int | None = requested
+    clamps: list[Clamp] = []
+    if requested is not None and not wake.cron:
+        charges = None if reminder else usage.charges(tx, Origin.SUBJECT)
+        due_at, clamps = grants.grant(requested, settings.limits, charges, tx.now)
+    if wake.reminder and not reminder:
+        clamps.append(Clamp.NOT_A_REMINDER)
+    return WakeGrant(
+        key=payloads.intern(tx, key),
+        kind=wake.kind,
+        owner=Owner.PERSON if reminder else Owner.SUBJECT,
+        reason=payloads.put(tx, wake.reason) if wake.reason else None,
+        after=None if wake.after is None else clock.span(wake.after),
+        cron=wake.cron,
+        requested_at=requested,
+        due_at=due_at,
+        clamps=tuple(clamps),
+        reminder=reminder,
+        unnamed=wake.key is None,
+        urgency=wake.urgency,
+        expected_value=wake.expected_value,
+    )
+
+
+def _protected(current: WakeGrant | None, *, by_person: bool) -> str | None:
+    if current and current.owner in _KEEPERS:
+        return f"belongs to {_KEEPERS[current.owner]}"
+    if current and current.reminder and not by_person:
+        return "is a person's reminder"
+    return None
+
+
+def _deny(tx: Tx, entry: Entry, text: str) -> None:
+    notices.tell(tx, entry, EventType.WAKE_DENIED, text)
+
+
+def _refusal(message: str) -> CoggError:
+    return CoggError(FailureClass.POLICY_DENIED, "WAKE_REFUSED", message)

@@ -1,0 +1,141 @@
+"""The `python` substrate: a function from a present to a proposal, run in this process."""
+
+import contextvars
+import hashlib
+import importlib
+import importlib.machinery
+import importlib.util
+import inspect
+import operator
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from cogg.kernel.failures import FailureClass
+from cogg.kernel.seam.present import Present
+from cogg.kernel.seam.substrate import Answer, Call, Price, Profile, Substrate, SubstrateError, Usage
+from cogg.kernel.values import Amount
+from cogg.substrates.settings import Site, SubstrateSettings
+
+_NOTHING_USED = Usage()
+_importing = threading.RLock()
+
+
+class PythonSettings(SubstrateSettings):
+    kind: Literal["python"] = Field(description="A Python function, run in cogg's own process.")
+    call: str = Field(
+        pattern=r"^[\w.]+:[\w.]+$", description="`module:function`. The module is looked for beside cogg.yaml first."
+    )
+    price: Price | None = Field(None, description="Per million of the tokens that the function reports.")
+    max_cost_per_call: Amount = Field(0, description="Reserved before each call. Default: the most it has reported.")
+
+    @property
+    def model(self) -> str:
+        return self.call
+
+    def build(self, name: str, site: Site) -> Substrate:
+        return PythonSubstrate(name, self, site.root)
+
+
+class PythonSubstrate(Substrate):
+    def __init__(self, name: str, settings: PythonSettings, root: Path) -> None:
+        self.profile = Profile(
+            name,
+            settings.call,
+            settings.timeout,
+            max_output_tokens=settings.max_output_tokens,
+            price=settings.price,
+            max_cost_per_call=settings.max_cost_per_call,
+            watts=settings.watts,
+        )
+        self._root = root
+        self._function: Callable[[Present], object] | None = None
+
+    def respond(self, present: Present, call: Call) -> Answer:
+        function, returned, raised = self._load(), [], []
+
+        def run() -> None:
+            try:
+                result = function(present)
+                if inspect.iscoroutine(result):
+                    import asyncio
+
+                    result = asyncio.run(result)
+                returned.append(result)
+            except BaseException as error:
+                raised.append(error)
+
+        # A function cannot be stopped, but from another thread it can be left behind when its time is up.
+        thread = threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True)
+        thread.start()
+        thread.join(0.05)
+        while thread.is_alive():
+            call.check()
+            thread.join(0.05)
+        if raised:
+            raise self._failure(raised[0])
+        return returned[0] if isinstance(returned[0], Answer) else Answer(returned[0], _NOTHING_USED)
+
+    def probe(self) -> str:
+        self._load()
+        return f"{self.profile.model} can be imported"
+
+    def _load(self) -> Callable[[Present], object]:
+        if self._function is None:
+            try:
+                self._function = load(self.profile.model, self._root)
+            except (Exception, SystemExit) as error:
+                raise SubstrateError(
+                    FailureClass.CAPABILITY_UNAVAILABLE,
+                    "CALL_NOT_FOUND",
+                    f"Cannot load {self.profile.model}: {type(error).__name__}: {error}.",
+                    action=f"Check `call` of the substrate {self.profile.name}, and the module beside cogg.yaml.",
+                    sent=False,
+                ) from error
+        return self._function
+
+    def _failure(self, error: BaseException) -> BaseException:
+        if isinstance(error, SubstrateError | KeyboardInterrupt):
+            return error
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        message = f"{self.profile.model} raised {type(error).__name__}: {error} ({frame.filename}:{frame.lineno})."
+        kind = FailureClass.DEPENDENCY_FAILED if isinstance(error, ConnectionError) else FailureClass.EXECUTION_FAILED
+        failure = SubstrateError(kind, "FUNCTION_RAISED", message)
+        failure.__cause__ = error
+        return failure
+
+
+def load(call: str, root: Path) -> Callable[..., object]:
+    """Import `module:function`, preferring a module in `root` to any other of its name."""
+    module, _, attribute = call.partition(":")
+    top, dot, rest = module.partition(".")
+    with _importing:
+        importlib.invalidate_caches()
+        spec = importlib.machinery.PathFinder.find_spec(top, [str(root)])
+        if str(root) not in sys.path:
+            sys.path.append(str(root))  # for the module's own imports
+        if spec and spec.origin:
+            if top in sys.modules and getattr(sys.modules[top], "__file__", None) != spec.origin:
+                top = f"{top}_{hashlib.sha256(spec.origin.encode()).hexdigest()[:8]}"
+            if top not in sys.modules:
+                _execute(top, spec.origin)
+        function: Callable[..., object] = operator.attrgetter(attribute)(importlib.import_module(top + dot + rest))
+    if not callable(function):
+        raise TypeError(f"{attribute} is not a function")
+    return function
+
+
+def _execute(name: str, path: str) -> None:
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec and spec.loader
+    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[name]
+        raise
