@@ -2,7 +2,7 @@ import json
 
 import pytest
 from freezegun import freeze_time
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from cogg.kernel.seam.proposal import Abstention
@@ -36,7 +36,6 @@ def test_a_stream_reads_the_same_however_the_network_splits_it(build):
     ).encode()
     absorb = build().absorb
 
-    @settings(derandomize=True, deadline=None, database=None)
     @given(st.sets(st.integers(1, len(body) - 1)).map(sorted))
     def check(cuts):
         reader = ReplyReader(absorb, 60)

@@ -20,7 +20,7 @@ values = st.recursive(
 )
 objects = st.dictionaries(tricky, values, min_size=1, max_size=3)
 thoughts = tricky.map(lambda text: text.replace("</think>", ""))
-quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
+quick = settings(max_examples=150)
 
 
 @pytest.mark.parametrize(
