@@ -36,7 +36,7 @@ from cogg.substrates.llama.resident import Home, Model, Setup, Slot
 from cogg.substrates.llama.turns import Turns, rank
 from cogg.substrates.settings import Site
 
-_LINGER = 30.0  # seconds that a process which has only counted a prompt waits for the call
+_LINGER = 5.0  # seconds that a process which has only counted a prompt waits for the call
 _LULL = 0.1  # a prefill ahead of need waits this long, in case the real call or the end of the program is at hand
 _PATROL = 2.0  # how soon a context that another process dropped leaves this one's memory
 _STOPPED = Completion(Ending.STOPPED, "", 0, 0, 0)
@@ -88,7 +88,9 @@ class Pool:
         return Home(context, checkpoints.lineage(self._folder / context))
 
     @contextlib.contextmanager
-    def model(self, setup: Setup, should_stop: Callable[[], bool]) -> Iterator[tuple[Model, Shape]]:
+    def model(
+        self, setup: Setup, should_stop: Callable[[], bool], linger: float = _LINGER
+    ) -> Iterator[tuple[Model, Shape]]:
         """The model's process, started if need be and kept from hibernating meanwhile."""
         with self._state:
             model = self._models.get(setup.model)
@@ -96,7 +98,7 @@ class Pool:
                 model = self._models[setup.model] = Model(setup.model, Process(setup.model.path))
             self._retire(setup)
             model.users += 1
-            model.wanted_until[setup.name] = max(model.wanted_until.get(setup.name, 0), clock.running() + _LINGER)
+            model.wanted_until.setdefault(setup.name, 0)
             self._keep()
         try:
             model.shape = model.shape or model.process.ask(Inspect(), should_stop)
@@ -104,6 +106,8 @@ class Pool:
         finally:
             with self._state:
                 model.users -= 1
+                if setup.name in model.wanted_until:
+                    model.wanted_until[setup.name] = max(model.wanted_until[setup.name], clock.running() + linger)
 
     def complete(self, job: Job, call: Call, check: Callable[[], None]) -> tuple[Completion, Continuation]:
         """`check` raises if the call should leave the queue."""
@@ -150,7 +154,7 @@ class Pool:
     def _run(
         self, job: Job, should_stop: Callable[[], bool], give_way: Callable[[], bool]
     ) -> tuple[Completion, Continuation]:
-        with self.model(job.setup, should_stop) as (model, shape):
+        with self.model(job.setup, should_stop, linger=0) as (model, shape):
             slot = self._slot(job, model, shape, should_stop)
             threads, readouts = job.setup.settings.threads, job.setup.dialect.readouts
             request = Complete(slot.number, job.chat, threads, job.schema, job.max_output_tokens, readouts)
@@ -265,7 +269,7 @@ class Pool:
                     return
                 times = [slot.sleeps_at for slot in self._slots.values()] + [at for at, _ in self._ahead.values()]
                 times += [max(model.wanted_until.values()) for model in self._models.values()]
-                self._state.wait(min(max(min(times) - clock.running(), _LULL / 4), _PATROL))
+                self._state.wait(min(max(min(times) - clock.running(), _LULL / 2), _PATROL))
 
     def _sleep_what_is_due(self) -> None:
         for slot in list(self._slots.values()):

@@ -14,7 +14,6 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-import cogg
 from cogg.substrates.llama.protocol import Failed, Fault, Request, Result
 
 POLL = 0.02
@@ -35,10 +34,11 @@ class Process:
     """Serves one model to any number of threads."""
 
     def __init__(self, model: Path) -> None:
+        package = str(sys.modules["cogg"].__file__)
         ours, theirs = socket.socketpair()
         with ours, theirs:
             self._child = subprocess.Popen(
-                [sys.executable, "-P", "-c", _START, cogg.__file__, str(theirs.fileno()), str(os.getpid()), model],
+                [sys.executable, "-P", "-c", _START, package, str(theirs.fileno()), str(os.getpid()), model],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

@@ -3,6 +3,7 @@
 import collections
 import ctypes
 import os
+import platform
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -16,7 +17,8 @@ from cogg.substrates.llama.protocol import Adapter, Failed, Fault, Shape
 BATCH = 512  # llama.cpp aborts the process on a larger batch than its context was made for
 _INTERRUPTIBLE = 16  # the abort callback costs a call into Python for each operation, which smaller batches would feel
 _LOG_ERROR = 4
-_BF16 = 30
+_BF16 = 30  # the bindings have no name for it
+_CPU_KV = (lib.GGML_TYPE_Q8_0, _BF16 if platform.machine() == "x86_64" else lib.GGML_TYPE_F16)
 
 _errors: collections.deque[str] = collections.deque(maxlen=8)
 
@@ -87,10 +89,10 @@ class Vocabulary:
             description=f"{self.name or 'a model'} ({lib.llama_model_n_params(model) / 1e9:.2f}B)",
             weight_bytes=lib.llama_model_size(model),
             layers=layers,
-            kv_bytes_per_token=layers * lib.llama_model_n_head_kv(model) * head * 4,  # K and V, two bytes each
+            kv_bytes_per_token=layers * lib.llama_model_n_head_kv(model) * head * 4,  # K and V, at most two bytes each
             trained_context=lib.llama_model_n_ctx_train(model),
             gpu=lib.llama_supports_gpu_offload(),
-            backend=f"llama-cpp-python {lib.__version__}",
+            backend=f"llama-cpp-python {lib.__version__}, KV types {_CPU_KV}",
         )
 
     def _metadata(self, key: str) -> str:
@@ -108,24 +110,32 @@ class Weights:
         lib.llama_model_free(self.pointer)
 
 
+def _new_context(weights: Weights, size: int, *, tuned: bool) -> lib.llama_context_p | None:
+    _errors.clear()
+    params = lib.llama_context_default_params()
+    params.n_ctx = size
+    params.n_batch = params.n_ubatch = min(BATCH, size)
+    params.n_outputs_max = 1
+    params.offload_kqv = params.op_offload = weights.on_gpu
+    if tuned:
+        # A CPU's flash attention is slower for the short batches that a hot tick is made of.
+        params.flash_attn_type = lib.LLAMA_FLASH_ATTN_TYPE_DISABLED
+        params.type_k, params.type_v = _CPU_KV
+    pointer: lib.llama_context_p | None = lib.llama_init_from_model(weights.pointer, params)
+    return pointer
+
+
 class Context:
     """One sequence of KV. `tokens` is always exactly what the KV holds."""
 
     def __init__(self, weights: Weights, vocabulary: int, size: int, adapters: tuple[Adapter, ...]) -> None:
-        params = lib.llama_context_default_params()
-        params.n_ctx = size
-        params.n_batch = params.n_ubatch = min(BATCH, size)
-        params.n_outputs_max = 1
-        params.offload_kqv = params.op_offload = weights.on_gpu
-        if not weights.on_gpu:
-            # A CPU's flash attention is slower for the short batches that a hot tick is made of.
-            params.flash_attn_type = lib.LLAMA_FLASH_ATTN_TYPE_DISABLED
-            params.type_k = params.type_v = _BF16
-        if not (pointer := lib.llama_init_from_model(weights.pointer, params)):
+        # Some architectures refuse the tuned layout.
+        pointer = None if weights.on_gpu else _new_context(weights, size, tuned=True)
+        if not (pointer := pointer or _new_context(weights, size, tuned=False)):
             raise _refusal(Fault.UNLOADABLE, f"there is no room for a context of {size} tokens")
         self._pointer = pointer
         self._memory = lib.llama_get_memory(pointer)
-        self._batch_size: int = params.n_batch
+        self._batch_size = min(BATCH, size)
         self._batch = lib.llama_batch_init(BATCH, 0, 1)
         for row in range(BATCH):
             self._batch.n_seq_id[row], self._batch.seq_id[row][0] = 1, 0
