@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from cogg.kernel.seam.present import Item, ItemKind
+from cogg.kernel.seam.proposal import NoteType
 from cogg.substrates.dialects import spans
 from cogg.substrates.dialects.spans import gist
 
@@ -26,11 +27,11 @@ class Source:
 
 
 def sources(items: Iterable[Item]) -> list[Source]:
-    """The model's own words are no evidence for it."""
+    """The model's own replies and summaries are no evidence for it, and nor is a question."""
     return [
         Source(item.text, item.key or item.speaker or "", note=item.kind is ItemKind.NOTE)
         for item in items
-        if not (item.inferred or item.closed or item.kind is ItemKind.REPLY or item.text.rstrip().endswith("?"))
+        if not (item.kind is ItemKind.REPLY or item.type is NoteType.SUMMARY or item.closed or item.text.endswith("?"))
     ]
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from cogg.kernel.failures import CoggError, FailureClass
 from cogg.kernel.seam.evidence import packet
 from cogg.kernel.seam.present import Item, ItemKind, OccasionKind
-from cogg.kernel.seam.proposal import Proposal
+from cogg.kernel.seam.proposal import NoteType, Proposal
 from cogg.substrates.dialects.claims import MAX_REPLY, NOTHING_DONE
 from cogg.substrates.dialects.compact import Compact
 from tests.substrates.dialects.presents import (
@@ -174,7 +174,7 @@ CLOSEST = "I don't know. The closest that I have is "
         ("What's my name?", [note("My name is Ida")], "Ida.", "Ida."),
         ("What's my team?", [note("Al's team is Blue")], "Blue.", f"{CLOSEST}“Al's team is Blue”."),
         ("Where does Al work?", [note("I work at Acme")], "At Acme.", f"{CLOSEST}“I work at Acme”."),
-        ("What is my cat called?", [replace(CAT, inferred=True)], "Miso.", "I don't know."),
+        ("What is my cat called?", [replace(CAT, type=NoteType.SUMMARY)], "Miso.", "I don't know."),
         ("What is my cat called?", [replace(CAT, kind=ItemKind.REPLY)], "Miso.", "I don't know."),
         (
             "Where do I live?",
