@@ -49,6 +49,8 @@ class Runtime:
 def open(config: str | os.PathLike[str] | None = None, *, substrates: Mapping[str, Substrate] | None = None) -> Runtime:
     """Read and check a cogg.yaml: the one named, or `COGG_CONFIG`, or `./cogg.yaml`. Nothing is created or loaded yet.
 
-    `substrates` stand in for those of the same name in the file.
+    `substrates` stand in for those of the same name in the file. Ticks then run in this process even while
+    `cogg up` is running.
     """
-    return Runtime(Assembly(load(config), substrates))
+    assembly = Assembly(load(config), substrates)
+    return Runtime(assembly, Ticker(assembly, here=bool(substrates)))

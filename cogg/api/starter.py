@@ -4,7 +4,8 @@ import json
 from importlib import resources
 from pathlib import Path
 
-from cogg.flows.config.load import json_schema
+from cogg.flows import deploying
+from cogg.flows.config.load import json_schema, load
 from cogg.kernel.failures import ConfigError
 
 SCHEMA_FILE = "cogg.schema.json"
@@ -15,11 +16,12 @@ def schema_text() -> str:
 
 
 def init(config: Path) -> list[Path]:
-    """Write a cogg.yaml and the schema that editors check it by, and return their paths."""
+    """Write a cogg.yaml, the schema that editors check it by and prefect.yaml, and return their paths."""
     if config.exists():
         raise ConfigError("ALREADY_EXISTS", f"{config} exists already, and was left as it is.")
     config.parent.mkdir(parents=True, exist_ok=True)
     config.write_bytes(resources.files("cogg").joinpath("starter.yaml").read_bytes())
     schema = config.with_name(SCHEMA_FILE)
     schema.write_text(schema_text())
-    return [config, schema]
+    deploying.write_prefect_file(project := load(config))
+    return [config, schema, deploying.prefect_file(project)]

@@ -1,5 +1,6 @@
 """The `cogg` command: its list of commands, and what it does with errors."""
 
+import gc
 import io
 import signal
 import sys
@@ -16,6 +17,8 @@ from cogg.kernel.failures import CoggError, ConfigError, FailureClass
 # Each command, and the module of cogg.cli that has a function or a group of its name.
 COMMANDS = {
     "init": "project",
+    "doctor": "doctor",
+    "up": "up",
     "message": "talk",
     "chat": "chat",
     "tick": "talk",
@@ -29,6 +32,7 @@ COMMANDS = {
     "inbox": "control",
     "wakes": "control",
     "memory": "notes",
+    "deploy": "deploy",
     "schema": "project",
 }
 _TAKES_A_VALUE = ("--config", "--subject")
@@ -77,6 +81,7 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    gc.freeze()  # what is imported lives until exit, so neither a collection nor the exit need scan it
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))

@@ -1,10 +1,43 @@
 """The `runtime` section of cogg.yaml."""
 
-from typing import Literal
+import re
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from cogg.kernel.values import Amount, Frozen, Positive
+
+Port = Annotated[int, Field(strict=True, ge=1, le=65535)]
+
+
+def _like(pattern: str, advice: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(advice)
+        return text
+
+    return AfterValidator(check)
+
+
+_HOST = r"[A-Za-z0-9_.-]{1,253}|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*"
+Host = Annotated[str, _like(_HOST, "a host is a name or an address, with no scheme and no port")]
+Label = Annotated[str, _like(r"[A-Za-z0-9_-]{0,64}", "it holds up to 64 letters, digits, `-` and `_`")]
+Url = Annotated[
+    str, _like(r"https?://[^\s/@]+(/\S*)?", "it is written like http://127.0.0.1:4200/api, with no password")
+]
+
+
+class ApiSettings(Frozen):
+    host: Host = Field("127.0.0.1", description="The address that `cogg up` listens on.")
+    port: Port = Field(7474, description="Its port.")
+    allowed_hosts: tuple[Host, ...] = Field((), description="Other names that it is reached by: a tunnel's or proxy's.")
+
+
+class PrefectSettings(Frozen):
+    port: Port = Field(4200, description="Of the server that `cogg up` starts, on loopback.")
+    api_url: Url | None = Field(None, description="Your own server, in place of that one. Default: PREFECT_API_URL.")
+    work_pool: Label = Field("cogg", min_length=1, description="The work pool of the deployments.")
+    prefix: Label = Field("", description="Goes before each deployment's name, for projects that share a server.")
 
 
 class RuntimeSettings(Frozen):
@@ -14,3 +47,5 @@ class RuntimeSettings(Frozen):
     orchestrator: Literal["auto", "prefect", "direct"] = Field(
         "auto", description="`auto`: Prefect if `cogg up` runs or PREFECT_API_URL is set, and otherwise plain calls."
     )
+    api: ApiSettings = Field(ApiSettings(), description="The HTTP API of `cogg up`.")
+    prefect: PrefectSettings = Field(PrefectSettings(), description="Which Prefect server, and under what names.")

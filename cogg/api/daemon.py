@@ -1,0 +1,210 @@
+"""What `cogg up` keeps running: the loop that fires wakes, Prefect, and a runtime that follows cogg.yaml."""
+
+import gc
+import logging
+import os
+import socket
+import threading
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Self
+from urllib.parse import urlsplit
+
+from cogg.api import presence
+from cogg.api.presence import Claim, Presence
+from cogg.api.runtime import Runtime
+from cogg.api.ticker import Ticker, named_server
+from cogg.flows import ahead, deploying
+from cogg.flows.config.load import find
+from cogg.flows.config.runtime import RuntimeSettings
+from cogg.flows.resident import Resident
+from cogg.flows.tick import tick
+from cogg.kernel import operations
+from cogg.kernel.chain.records import Hold
+from cogg.kernel.failures import CoggError
+from cogg.kernel.seam.evidence import Evidence
+from cogg.kernel.tick.results import TickResult, TickStatus
+from cogg.schedules import ports, server
+from cogg.schedules.address import Address, hush
+from cogg.schedules.loop import Loop
+
+if TYPE_CHECKING:
+    from cogg.api.conductor import Conductor
+
+_EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+_LAST_TICKS = 10  # seconds in which cancelled ticks may end
+
+log = logging.getLogger(__name__)
+
+
+class Daemon(Ticker):
+    """Entering it takes the data directory and the ports, and starts everything but the HTTP server.
+
+    It sets Prefect's environment variables, so it wants a process of its own.
+    """
+
+    listener: socket.socket  # for the HTTP API
+    token: str
+
+    def __init__(self, config: Path | None = None) -> None:
+        self._resident = Resident(find(config))
+        super().__init__(self._resident.assembly, here=True)
+        self.runtime = Runtime(self._assembly, self)
+        self.stopping = self._assembly.stopping
+        self.started_with = self._assembly.project.config.runtime
+        self._followed = self._assembly.project
+        self._loop = Loop(self, self.stopping)
+        self._conductor: Conductor | None = None
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> Self:
+        api, data_dir = self.started_with.api, self.runtime.data_dir
+        with ExitStack() as stack:
+            stack.callback(self._resident.close)
+            self._claim = Claim(data_dir)
+            stack.callback(self._claim.close)
+            self.listener = stack.enter_context(ports.listen(api.host, api.port, setting="runtime.api"))
+            self.token = presence.secret(data_dir, presence.TOKEN)
+            for subject in self.runtime.subjects:
+                self._settle_in(subject, starting=True)
+            if self.started_with.orchestrator != "direct":
+                self._start_prefect(stack)
+            gc.freeze()  # or each full collection would walk all that was imported, while a person waits
+            stack.callback(self._loop.wait_until_idle, _LAST_TICKS)
+            looping = threading.Thread(target=self._loop.run, name="cogg-loop", daemon=True)
+            looping.start()
+            stack.callback(looping.join, _LAST_TICKS)
+            stack.callback(self.stop)
+            self._cleanup = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def announce(self) -> Presence:
+        """Let other commands find the HTTP API."""
+        api = self.started_with.api
+        here = Presence(
+            pid=os.getpid(),
+            config=self._assembly.project.path.resolve(),
+            host=_EVERYWHERE.get(api.host, api.host),
+            port=api.port,
+            prefect_api_url=self._conductor.recorder.link.address.url if self._conductor else None,
+        )
+        self._claim.announce(here)
+        return here
+
+    def stop(self) -> None:
+        """Turn callers away, and cancel the attempts in flight. Their occasions stay in the inbox."""
+        self._claim.withdraw()
+        self.stopping.set()
+        self._loop.poke("")
+
+    @property
+    def prefect(self) -> Literal["up", "down", "off"]:
+        return "off" if self._conductor is None else "up" if self._conductor.recorder.link.up else "down"
+
+    def refresh(self) -> None:
+        """Take up cogg.yaml, if it was saved."""
+        self._resident.refresh()
+
+    def tick(self, subject: str, *, evidence: Evidence | None = None, until: int | None = None) -> TickResult:
+        with self._loop.ticking(subject):
+            if self._conductor:
+                result = self._conductor.recorder.tick(subject, evidence=evidence, until=until)
+            else:
+                result = tick(self._assembly.seat(subject), evidence=evidence, until=until)
+        if result.status is TickStatus.COMMITTED:
+            log.info("%s: tick %d, %s, %s", subject, result.tick, result.occasion_kind, result.kind)
+            # If the next tick will begin a new generation of the context, that is computed while the subject sleeps.
+            threading.Thread(target=self.prepare, args=(subject,), daemon=True).start()
+        elif result.error and not self.stopping.is_set():
+            log.warning("%s: %s (%s)", subject, result.error.failure_class, result.error.code)
+        return result
+
+    def changed(self, subject: str) -> None:
+        self._loop.poke(subject)
+        if self._conductor:
+            self._conductor.recorder.changed(subject)
+
+    def names(self) -> list[str]:
+        self.refresh()
+        if (project := self._assembly.project) is not self._followed:
+            before, self._followed = self._followed, project
+            if _fixed(project.config.runtime) not in (_fixed(before.config.runtime), _fixed(self.started_with)):
+                log.warning("A changed address, port or orchestrator takes effect when `cogg up` is started again.")
+            for subject in project.config.subjects:
+                self._settle_in(subject)
+            if self._conductor:
+                self._write_prefect_file()
+        return self.runtime.subjects
+
+    def next_due(self, name: str) -> int | None:
+        return ahead.next_due(self._assembly.core(name))
+
+    def serve(self, name: str) -> bool:
+        return self.tick(name).status is TickStatus.COMMITTED
+
+    def prepare(self, name: str) -> None:
+        with suppress(CoggError):
+            if not self.stopping.is_set():
+                ahead.prefill(self._assembly.seat(name))
+
+    def _settle_in(self, subject: str, *, starting: bool = False) -> None:
+        """Give the subject its store, or record its changed settings, which may plan wakes."""
+        try:
+            core = self._assembly.core(subject)
+            with core.write() as tx:
+                held = tx.state.hold
+            if starting and not (held or core.settings.auto_resume):
+                operations.hold(core, Hold.STOPPED)
+                log.info("%s is stopped, as `auto_resume` is off. `cogg resume` starts it.", subject)
+            self.changed(subject)
+        except CoggError as error:
+            log.warning("%s: %s", subject, error)
+
+    def _start_prefect(self, stack: ExitStack) -> None:
+        data_dir, port = self.runtime.data_dir, self.started_with.prefect.port
+        target: Address | server.Server
+        if url := outside_server(self.started_with):
+            target = Address(url)
+        else:
+            target = server.Server(data_dir / "prefect", port, presence.secret(data_dir, presence.PREFECT_AUTH))
+            stack.callback(target.stop)
+            target.start()
+            os.environ["PREFECT_HOME"] = str(data_dir / "prefect")
+            bypassed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+            os.environ["no_proxy"] = ",".join(filter(None, (bypassed, server.HOST)))
+            log.info("Starting Prefect.")
+        hush()
+        from cogg.api.conductor import Conductor
+
+        self._write_prefect_file()
+        conductor = Conductor(self._assembly, target)
+        conductor.start()
+        stack.callback(conductor.close)
+        conductor.tried.wait()
+        self._conductor = conductor
+
+    def _write_prefect_file(self) -> None:
+        try:
+            deploying.write_prefect_file(self._assembly.project)
+        except (CoggError, OSError) as error:
+            log.warning("prefect.yaml is not up to date: %s", error)
+
+
+def outside_server(runtime: RuntimeSettings) -> str | None:
+    """The user's own server. PREFECT_API_URL is not one when it points at the server that `cogg up` starts."""
+    url = named_server(runtime)
+    own = (f"{host}:{runtime.prefect.port}" for host in (server.HOST, "localhost"))
+    return None if url and not runtime.prefect.api_url and urlsplit(url).netloc in own else url
+
+
+def _fixed(runtime: RuntimeSettings) -> tuple[object, ...]:
+    return (
+        runtime.orchestrator == "direct",
+        runtime.api.host,
+        runtime.api.port,
+        runtime.prefect.port,
+        runtime.prefect.api_url,
+    )

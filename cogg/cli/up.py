@@ -1,0 +1,95 @@
+"""`cogg up`: everything, in the foreground."""
+
+import logging
+import shlex
+import signal
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cogg.api import presence
+from cogg.cli import output
+from cogg.cli.options import PROJECT_DEFAULTS, ProjectOptions
+from cogg.kernel.values import Frozen
+
+if TYPE_CHECKING:
+    from cogg.api.daemon import Daemon
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class Up(Frozen):
+    status: str = "up"
+    pid: int
+    subjects: list[str]
+    api_url: str
+    token_file: Path
+    prefect_api_url: str | None
+    prefect_ui_url: str | None  # these two only for the server that was started here
+    prefect_auth_file: Path | None
+
+
+class _Lines(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        style = "yellow" if record.levelno > logging.INFO else ""
+        with suppress(OSError):  # the terminal is gone
+            output.line((time.strftime("%H:%M:%S "), "dim"), (record.getMessage(), style), file=sys.stderr)
+
+
+def up(*, options: ProjectOptions = PROJECT_DEFAULTS) -> int:
+    """Run in the foreground: Prefect's server and UI, the deployments, the resident worker and the HTTP API."""
+    from cogg.api.daemon import Daemon
+    from cogg.http.server import serving
+
+    log = logging.getLogger("cogg")
+    log.handlers, log.propagate = [_Lines()], False
+    log.setLevel(logging.INFO)
+    for number in _STOP_SIGNALS:
+        if number is not signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(number, _interrupt)
+    with suppress(KeyboardInterrupt), Daemon(options.config) as daemon, serving(daemon) as http:
+        output.show(_describe(daemon), _for_people)
+        while http.is_alive():
+            time.sleep(1)
+        return 1
+    log.info("Stopped.")
+    return 0
+
+
+def _interrupt(*_: object) -> None:
+    """Stopping takes a bounded time, and a second signal must not cut it short."""
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
+def _describe(daemon: "Daemon") -> Up:
+    from cogg.api.daemon import outside_server
+
+    here, data_dir = daemon.announce(), daemon.runtime.data_dir
+    own = None if outside_server(daemon.started_with) else here.prefect_api_url
+    return Up(
+        pid=here.pid,
+        subjects=daemon.runtime.subjects,
+        api_url=here.url,
+        token_file=data_dir / presence.TOKEN,
+        prefect_api_url=here.prefect_api_url,
+        prefect_ui_url=own and own.removesuffix("/api"),
+        prefect_auth_file=data_dir / presence.PREFECT_AUTH if own else None,
+    )
+
+
+def _for_people(it: Up) -> None:
+    output.line(("cogg is up", "bold green"), f" with {output.brief(', '.join(it.subjects))}. Ctrl-C stops it.")
+    rows = [("HTTP API", f"{it.api_url}  (the token is in {it.token_file})")]
+    if it.prefect_auth_file:
+        password = f'PREFECT_API_AUTH_STRING="$(cat {shlex.quote(str(it.prefect_auth_file))})"'
+        rows += [
+            ("Prefect UI", f"{it.prefect_ui_url}  (sign in with the line in {it.prefect_auth_file})"),
+            ("`prefect`", f"export PREFECT_API_URL={it.prefect_api_url} {password}"),
+        ]
+    else:
+        rows += [("Prefect", it.prefect_api_url or "off, as `runtime.orchestrator` is `direct`")]
+    output.columns(((label, "dim"), text) for label, text in rows)

@@ -1,0 +1,85 @@
+"""The steps of a tick as Prefect tasks. Prefect is handed names, failure classes and codes, and never a value."""
+
+import logging
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import cache, partial
+from typing import Any, Generic, ParamSpec, TypeVar
+
+from prefect import Task, allow_failure
+from prefect.cache_policies import NO_CACHE
+from prefect.states import Completed, Failed, State
+
+from cogg.kernel.failures import CoggError, FailureClass
+from cogg.kernel.tick.present import Ask, Draft
+from cogg.kernel.tick.results import TickResult, TickStatus
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+
+class Tasks:
+    """A `Step` for one tick. Each task has an edge from the one before it, whose result or failure it takes up."""
+
+    def __init__(self) -> None:
+        self._last: State[Any] | None = None
+
+    def __call__(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        asks = (it.ask if isinstance(it, Draft) else it for it in args)
+        substrate = next((f" {ask.substrate.profile.name}" for ask in asks if isinstance(ask, Ask)), "")
+        work = _Work(partial(function, *args, **kwargs), function.__name__ + substrate)
+        before = [allow_failure(self._last)] if self._last else None
+        try:
+            self._last = _task(function.__name__)(work, wait_for=before, return_state=True)
+        except Exception as error:
+            log.warning("Prefect could not record the step `%s` (%s).", work.name, type(error).__name__)
+        return work.run().result()
+
+
+class _Work(Generic[T]):
+    """A step that runs once, however often it is asked to. As a plain object it is opaque to Prefect."""
+
+    def __init__(self, step: Callable[[], T], name: str) -> None:
+        self.name = name
+        self._step = step
+        self._outcome: Future[T] = Future()
+
+    def run(self) -> Future[T]:
+        if not self._outcome.done():
+            try:
+                self._outcome.set_result(self._step())
+            except BaseException as error:
+                self._outcome.set_exception(error)
+        return self._outcome
+
+
+@cache
+def _task(name: str) -> Task[[_Work[Any]], State[Any] | None]:
+    def step(work: _Work[Any]) -> State[Any] | None:
+        error = work.run().exception()
+        return None if error is None else state_of(error)
+
+    private = {"persist_result": False, "cache_policy": NO_CACHE, "log_prints": False}
+    return Task(step, name=name, task_run_name="{work.name}", retries=0, **private)
+
+
+def state_of(outcome: TickResult | BaseException) -> State[Any]:
+    """A failure's class is the state's name, and its code is the message."""
+    if isinstance(outcome, CoggError):
+        return Failed(name=outcome.failure_class.value, message=outcome.code)
+    if isinstance(outcome, BaseException):
+        kind = FailureClass.INTERNAL_ERROR if isinstance(outcome, Exception) else FailureClass.CANCELLED
+        return Failed(name=kind.value, message=type(outcome).__name__)
+    if outcome.error and outcome.status is not TickStatus.WAITING:
+        return Failed(name=outcome.error.failure_class.value, message=outcome.error.code)
+    return Completed(name=outcome.status.value.capitalize(), message=outcome.kind and outcome.kind.value)
+
+
+def name_of(result: TickResult) -> str:
+    """As in `physalia tick 12: external_message via local_primary`."""
+    tick = f" tick {result.tick}" if result.status is TickStatus.COMMITTED else ""
+    return f"{result.subject}{tick}: {result.occasion_kind or 'nothing due'}" + (
+        f" via {result.substrate}" if result.substrate else ""
+    )

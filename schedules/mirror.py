@@ -1,0 +1,134 @@
+"""The mirror: a subject's coming wakes, as Scheduled runs of its deployment.
+
+The kernel owns the due times. cogg only ever deletes a run that it no longer wants, so one that is Cancelled was
+cancelled by a person, and a run that is lost, crashed or deleted is simply made again.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from uuid import UUID
+
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.filters import FlowRunFilter
+from prefect.client.schemas.objects import FlowRun, StateType
+from prefect.client.schemas.sorting import FlowRunSort
+from prefect.exceptions import ObjectNotFound
+from prefect.states import Crashed, Scheduled
+
+from cogg.kernel import clock, operations
+from cogg.kernel.core import Core
+from cogg.kernel.store import locks
+from cogg.kernel.store.locks import Phase
+from cogg.kernel.wakes import book
+from cogg.schedules.deployments import TAG
+
+NEXT = "next"  # the key of a run for what is due but is no wake: a retry, a freed budget, the outbox
+MIRRORED = "wake"  # the tag of a run that the mirror made
+MOST_WAKES = 50  # the soonest of each subject
+_PAGE = 200
+_ABANDONED = clock.MINUTE
+
+_COMING = (StateType.SCHEDULED, StateType.PENDING)
+_CANCELLED = (StateType.CANCELLED, StateType.CANCELLING)
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    """A run that should exist. A wake's key is its opaque id and its generation."""
+
+    key: str
+    at: int
+
+
+def slots(core: Core, next_due: int | None) -> tuple[Slot, ...]:
+    """The wakes of a suspended subject wait, and have no runs."""
+    with core.read() as tx:
+        coming = () if tx.state.hold else islice(book.coming(tx), MOST_WAKES)
+        wakes = [Slot(f"{wake.key}.{made}", wake.due_at) for wake, made in coming if wake.due_at is not None]
+        covered = next_due is None or any(wake.at <= max(next_due, tx.now) for wake in wakes)
+    return tuple(wakes if covered or next_due is None else [Slot(NEXT, next_due), *wakes])
+
+
+def plan(wanted: Sequence[Slot], found: Sequence[Slot], now: int) -> tuple[list[Slot], list[int]]:
+    """The slots that need a run, and the places in `found` of the runs that no slot needs."""
+    missing, spare = {(slot.key, max(slot.at, now)): slot for slot in wanted}, []
+    for place, run in enumerate(found):
+        if missing.pop((run.key, max(run.at, now)), None) is None:
+            spare.append(place)
+    return list(missing.values()), spare
+
+
+def cancelled_runs(client: SyncPrefectClient) -> list[FlowRun]:
+    """Those of all subjects that have not been heeded yet."""
+    return _runs(client, _CANCELLED, tags={"all_": [TAG, MIRRORED]})
+
+
+@dataclass(frozen=True, slots=True)
+class Mirror:
+    client: SyncPrefectClient
+    core: Core
+    deployment: UUID
+    genesis: str
+
+    def heed(self) -> list[FlowRun]:
+        """Cancel the wakes whose runs a person has cancelled, and return the runs that are still to come."""
+        ours = {"deployment_id": {"any_": [self.deployment]}, "tags": {"all_": [MIRRORED]}}
+        runs = _runs(self.client, _COMING + _CANCELLED, **ours)
+        for run in runs:
+            if run.state_type in _CANCELLED:
+                wake, _, generation = self._key(run).partition(".")
+                if run.start_time is None and wake.isdecimal() and generation.isdecimal():
+                    operations.cancel_run(self.core, int(wake), int(generation))
+                self.client.update_flow_run(run.id, tags=[tag for tag in run.tags if tag != MIRRORED])
+        return [run for run in runs if run.state_type in _COMING]
+
+    def due(self) -> Iterator[FlowRun]:
+        """The runs whose time has come and that no worker has taken."""
+        return (run for run in self.heed() if run.state_type is StateType.SCHEDULED and _at(run) <= clock.now())
+
+    def align(self, coming: Sequence[FlowRun], wanted: Sequence[Slot]) -> None:
+        # A run that a worker has taken goes first, so that it is its double that gets deleted.
+        runs = sorted(coming, key=lambda run: run.state_type is StateType.SCHEDULED)
+        missing, spare = plan(wanted, [Slot(self._key(run), _at(run)) for run in runs], clock.now())
+        for slot in missing:
+            self.client.create_flow_run_from_deployment(
+                self.deployment,
+                name=f"{self.core.name}: {'next tick' if slot.key == NEXT else f'wake {slot.key}'}",
+                parameters={"wake": slot.key},
+                state=Scheduled(scheduled_time=clock.moment(slot.at)),
+                tags=[MIRRORED],
+            )
+        for place in spare:
+            if runs[place].state_type is StateType.SCHEDULED:
+                with suppress(ObjectNotFound):
+                    self.client.delete_flow_run(runs[place].id)
+
+    def bury(self, runs: Iterable[FlowRun]) -> None:
+        """Mark as Crashed those of the unfinished runs whose process is gone."""
+        phase = locks.phase(self.core.lock_path)
+        for run in runs:
+            if run.deployment_id == self.deployment and run.state:
+                silent = clock.now() - max(_at(run), clock.instant(run.state.timestamp))
+                died = phase is Phase.DIED and run.state_type is StateType.RUNNING
+                if died or (phase in (Phase.NONE, Phase.DIED) and silent > _ABANDONED):
+                    self.client.set_flow_run_state(run.id, Crashed(message="Its process is gone."))
+
+    def _key(self, run: FlowRun) -> str:
+        """A run that was made for another store stands for nothing in this one."""
+        return str(run.parameters.get("wake"))[:36] if run.parameters.get("genesis") == self.genesis else ""
+
+
+def unfinished_runs(client: SyncPrefectClient) -> list[FlowRun]:
+    return _runs(client, (StateType.PENDING, StateType.RUNNING), tags={"all_": [TAG]})
+
+
+def _runs(client: SyncPrefectClient, states: Sequence[StateType], **more: object) -> list[FlowRun]:
+    which = FlowRunFilter.model_validate({"state": {"type": {"any_": states}}, **more})
+    return client.read_flow_runs(flow_run_filter=which, sort=FlowRunSort.EXPECTED_START_TIME_ASC, limit=_PAGE)
+
+
+def _at(run: FlowRun) -> int:
+    at = (run.state and run.state.state_details.scheduled_time) or run.expected_start_time
+    return clock.instant(at) if at else 0
