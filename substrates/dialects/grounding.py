@@ -14,7 +14,8 @@ QUOTING = "I have this:"
 
 _KIND_ASKED = re.compile(r"\b(?:(?:what|which) (?:(?:kind|sort|type) of )?|how )\w+", re.IGNORECASE)
 _THING = re.compile(r"\b(?:my|our|the) (?=((?:[\w'’-]+ ?){1,3}))", re.IGNORECASE)
-_NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+")
+_NAME = re.compile(r"(?<=\w )[A-Z]\w+\b(?![,!])")  # but not of the one who is addressed
+_OWNED = re.compile(r"\b(?:my|our) (?:(?:favou?rite|new) )*(\w+)", re.IGNORECASE)
 _POSSESSED = re.compile(r"(\w+)['’]s (\w+)")
 _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b")
 
@@ -57,8 +58,20 @@ def settle(reply: str, question: str, recalled: Sequence[Source], others: Sequen
     return DO_NOT_KNOW
 
 
+def may_replace(message: str, old: str) -> bool:
+    """Whether a message can be a correction of a note. It cannot if the two are plainly about different things."""
+    if mine := _owned(message):
+        return bool(mine & gist(old))
+    about_me = re.search(r"\b(?:I|we)\b(?! (?:meant?|said|was|got|made|should)\b)", message, re.IGNORECASE)
+    return not about_me or bool(re.search(r"\b(?:I|we|me)\b", old, re.IGNORECASE) or gist(old) & gist(message))
+
+
+def _owned(text: str) -> set[str]:
+    return gist(" ".join(_OWNED.findall(text))) - gist("bad mistake fault mind apologies")
+
+
 def _on_subject(question: str, known: Sequence[Source]) -> list[Source]:
-    """Sources that name each thing and person that the question does, and half of the rest of its words.
+    """Sources that name each thing and person that the question does or, if it names none, hold half of its words.
 
     Notes shut out turns, since a turn may hold what a note has since corrected.
     """
@@ -77,7 +90,8 @@ def _on_subject(question: str, known: Sequence[Source]) -> list[Source]:
             return " ".join(spans.words(question)[-2:]) in " ".join(spans.words(source.text))
         # "My brother's team" is not "my team".
         others = any(gist(thing) & every and gist(owner) - every for owner, thing in _POSSESSED.findall(source.text))
-        return named <= about and 2 * len(asked & about) >= len(asked) and (source.text[200:] != "" or not others)
+        matches = named <= about if named else 2 * len(asked & about) >= len(asked)
+        return matches and not (others and len(source.text) <= spans.MAX_SPAN)
 
     fitting = list(filter(fits, known))
     whole = [source for source in fitting if asked <= gist(f"{source.topic} {source.text}")] or fitting

@@ -7,7 +7,7 @@ Whatever is said about an effect is worded here from the effect itself, so no re
 import hashlib
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 
 from cogg.kernel.seam.present import Block, ComingWake, OccasionKind, Present
@@ -25,6 +25,10 @@ UNABLE = "I can't do that from here. I can chat, remember things, and set or can
 NO_TIME = "unknown"
 ALL = "all of them"
 _MOST_CHOICES = 16
+_TARGET = re.compile(r"\b(?:the|my) ([a-z]+) reminder|reminder about ([a-z ]+)", re.IGNORECASE)
+_MOVING = """make change move push postpone delay bring reschedule switch set put back forward later earlier instead
+rather mean sorry wait oops timer alarm time"""
+_ANY_TARGET = "last latest first second previous earlier pending upcoming daily nightly weekly morning evening"
 
 
 class Intent(ABC):
@@ -105,9 +109,13 @@ class Move(Intent):
     name = "move"
 
     def forms(self, present: Present) -> list[Form]:
-        if not _is_message(present) or not _reminders(present) or not (whens := _whens(present.blocks[-1])):
-            return []
-        return [{"task": list(_meant(present)), "when": [when.phrase for when in whens]}]
+        forms: list[Form] = []
+        for when in _whens(present.blocks[-1]) if _is_message(present) else ():
+            # A message that names some other task asks for a new reminder, and must not cost an old one.
+            named = spans.gist(spans.without(_said(present.blocks[-1]), when.spans)) - spans.gist(_MOVING)
+            if tasks := [task for task in _meant(present) if named <= spans.gist(task)]:
+                forms.append({"task": tasks, "when": [when.phrase]})
+        return forms
 
     def draft(self, slots: Slots, present: Present) -> Draft:
         old, when = _meant(present)[slots["task"]], _chosen(slots["when"], present)
@@ -122,7 +130,7 @@ class Move(Intent):
 
 class Cancel(Intent):
     name = "delete"
-    _NONE = "There is no reminder to cancel."
+    _NONE = "There is no such reminder to cancel."
 
     def forms(self, present: Present) -> list[Form]:
         if not _is_message(present):
@@ -325,16 +333,14 @@ def _note(key: str, text: str, present: Present) -> Draft:
 def _correctable(present: Present) -> dict[str, tuple[str, NoteType]]:
     """By text, the key and type of each note that the message calls to mind or, with none, that was just written."""
 
-    def notes() -> Iterator[tuple[str, str, NoteType]]:
-        recalled = [item for item in present.memory[:6] if item.key and not item.closed]
-        yield from ((item.text, item.key or "", item.type or NoteType.FACT) for item in recalled[:3])
-        for block in () if recalled else reversed(present.blocks[-3:-1]):
-            yield from ((note.text, note.key, note.type) for note in (block.answer.notes[:1] if block.answer else ()))
-
+    recalled = [(item.text, item.key, item.type) for item in present.memory if item.key and not item.closed][:3]
+    answers = [block.answer for block in reversed(present.blocks[-3:-1]) if block.answer]
+    written = [(note.text, note.key, note.type) for answer in answers for note in answer.notes[:1] if not note.closed]
     found: dict[str, tuple[str, NoteType]] = {}
-    for text, key, kind in notes():
-        if len(text) <= spans.MAX_SPAN and kind is not NoteType.SUMMARY and all(key != k for k, _ in found.values()):
-            found.setdefault(text, (key, kind))
+    for text, key, kind in recalled or written:
+        fits = len(text) <= spans.MAX_SPAN and kind is not NoteType.SUMMARY
+        if fits and grounding.may_replace(_said(present.blocks[-1]), text):
+            found.setdefault(text, (key, kind or NoteType.FACT))
     return found
 
 
@@ -380,5 +386,7 @@ def _meant(present: Present) -> dict[str, ComingWake]:
         for wake in _reminders(present)
     }
     most = max(shared.values(), default=0)
+    if not most and spans.gist(" ".join(map("".join, _TARGET.findall(_said(block))))) - spans.gist(_ANY_TARGET):
+        return {}  # it names one that is not there
     best = [wake for wake, count in shared.items() if count == most][:_MOST_CHOICES]
     return {wake.reason[: spans.MAX_SPAN]: wake for wake in reversed(best)}

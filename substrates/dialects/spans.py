@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from cogg.kernel.memory.words import terms
+
 MAX_EXCERPT = 1_000
 MAX_SPAN = 300
 
@@ -18,12 +20,11 @@ reference remember remind reminded reminder save schedule set should shout so so
 that the then this timer to too u up update wait want way well when will would write you your"""
 # Elsewhere a negation must stay.
 _WRAPPING_PHRASE = re.compile(r"\b(?:don['’]?t|do not) (?:let me )?forget\b|^no(?:,| wait\b)", re.IGNORECASE)
-_EMPTY = """a about actually again all also am an and any are as at be been but by called can could current currently
-d did do does for from get give go goes got had has have he her hers hey him his how i if in is it its just know ll m
-many me mention mentioned mine much my name named names need new next no not now of on one or our out please re recall
-remember remind reminder s said say she should so t tell that the their them there these they this to told us ve was
-we were what whats when where which who whom whos whose why will with would year years yes you your yours"""
-_WRAPPING_WORDS, _EMPTY_WORDS = frozenset(_WRAPPING.split()), frozenset(_EMPTY.split())
+_WRAPPING_WORDS = frozenset(_WRAPPING.split())
+# Words of asking and answering, which say nothing of what was asked about.
+_FILLER = """actually called current currently get give go goes got know mine name need new next one recall remember
+remind reminder sure whats whos year"""
+_FILLER_TERMS = frozenset(terms(_FILLER))
 
 
 def words(text: str) -> list[str]:
@@ -31,9 +32,8 @@ def words(text: str) -> list[str]:
 
 
 def gist(text: str) -> set[str]:
-    """The stems of the words that say what a text is about. They shape the prompt, so they are the dialect's own."""
-    kept = (word for word in words(text) if word not in _EMPTY_WORDS)
-    return {re.sub(r"(?<=...)(?:ing|ed|es|e|s)$", "", word)[:5] if word.isalpha() else word for word in kept}
+    """The terms that say what a text is about."""
+    return {re.sub(r"(?<=...)our", "or", term) for term in terms(text)} - _FILLER_TERMS
 
 
 def excerpt(text: str) -> str:

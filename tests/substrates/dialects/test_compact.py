@@ -83,6 +83,14 @@ def test_a_correction_can_replace_the_note_that_was_just_written():
     assert answer.notes[0].key == first.answer.notes[0].key
 
 
+@pytest.mark.parametrize(
+    ("old", "text"), [("My team is Red", "Actually my brother's team is Blue"), ("My cat is Miso", "I moved to Ely")]
+)
+def test_a_correction_leaves_a_note_about_something_else_alone(old, text):
+    answer = expand(message(text, memory=(note(old, key="old"),)), intent="correct", fact=text)
+    assert answer.notes[0].key != "old"
+
+
 def test_a_reminder_is_confirmed_from_its_wake():
     answer = expand(message("Remind me in 90 minutes to stretch"), intent="timer", when="in 90 minutes", task="stretch")
     (wake,) = answer.wakes
@@ -116,13 +124,15 @@ def test_cancelling_is_narrowed_to_the_reminders_that_the_message_fits(text, tas
 
 
 def test_reminders_are_cancelled_moved_and_listed():
-    block = message("all at 7pm", wakes=WAKES)
+    assert not offered("move", "task", message("Remind me at 7pm to feed the newt", wakes=WAKES))
+    block = message("make them all at 7pm", wakes=WAKES)
     assert expand(block, intent="delete", task="start dinner").cancel_wakes == ("b",)
     assert expand(block, intent="delete", task="all of them").cancel_wakes == ("a", "b")
     (moved,) = expand(block, intent="move", task="start dinner", when="at 7pm").wakes
     assert (moved.key, moved.at.hour, moved.reason) == ("b", 19, "start dinner")
     assert "start dinner, today at 18:00" in expand(block, intent="list").text
-    assert expand(message("cancel it"), intent="delete").text == "There is no reminder to cancel."
+    absent = message("cancel the dentist reminder", wakes=WAKES)
+    assert expand(absent, intent="delete").text == "There is no such reminder to cancel."
 
 
 def test_a_due_reminder_can_only_be_told():
@@ -170,6 +180,7 @@ CLOSEST = "I don't know. The closest that I have is "
         ("What is my cat called?", [], "Your cat is Tom.", "I don't know."),
         ("What is my dog called?", [CAT], "Your dog is Miso.", f"{CLOSEST}“My cat is called Miso”."),
         ("How old is my cat?", [CAT], "Your cat is 3.", f"{CLOSEST}“My cat is called Miso”."),
+        ("Hey Physalia, quick one: who's my cat?", [CAT], "Miso.", "Miso."),
         ("What's my name?", [CAT], "Miso.", f"{CLOSEST}“My cat is called Miso”."),
         ("What's my name?", [note("My name is Ida")], "Ida.", "Ida."),
         ("What's my team?", [note("Al's team is Blue")], "Blue.", f"{CLOSEST}“Al's team is Blue”."),
