@@ -3,9 +3,9 @@
 from contextlib import suppress
 from typing import Any
 
-from prefect import flow
+from prefect import State, flow
 from prefect.context import FlowRunContext
-from prefect.states import Completed, State
+from prefect.states import Completed
 
 import cogg.flows.tick as graph
 from cogg.flows import ahead, deploying, mirroring

@@ -17,8 +17,9 @@ from cogg.kernel.failures import CoggError
 from cogg.kernel.store import locks
 from cogg.schedules import mirror
 from cogg.schedules.deployments import TICK
-from cogg.schedules.mirror import Mirror, Slot
+from cogg.schedules.mirror import Mirror
 from cogg.schedules.register import registered
+from cogg.schedules.slots import Slot, slots
 
 log = logging.getLogger(__name__)
 
@@ -46,15 +47,15 @@ def find_all(client: SyncPrefectClient, assembly: Assembly) -> dict[str, Mirror]
 def wanted(core: Core, *, served: bool = False) -> tuple[Slot, ...]:
     """`served` says that this process starts whatever is due at once, so that it needs no run to do it."""
     due = ahead.next_due(core)
-    return mirror.slots(core, None if served and due is not None and due <= clock.now() else due)
+    return slots(core, None if served and due is not None and due <= clock.now() else due)
 
 
 def sync(its: Mirror, *, served: bool = False) -> tuple[Slot, ...]:
     """Heed cancellations, make the Scheduled runs match the store, and return what they now stand for."""
     with locks.locked(its.core.folder / "mirror.lock"):
         coming = its.heed()
-        its.align(coming, slots := wanted(its.core, served=served))
-    return slots
+        its.align(coming, now := wanted(its.core, served=served))
+    return now
 
 
 def repair(client: SyncPrefectClient, assembly: Assembly, *, served: bool = False) -> dict[str, Mirror]:

@@ -30,7 +30,8 @@ from cogg.schedules import mirror
 from cogg.schedules.address import Address
 from cogg.schedules.deployments import TAG
 from cogg.schedules.link import Link
-from cogg.schedules.mirror import NEXT, Mirror, Slot
+from cogg.schedules.mirror import Mirror
+from cogg.schedules.slots import NEXT, Slot
 
 
 class Recorder:
@@ -78,7 +79,8 @@ class Recorder:
 
     def heed(self) -> None:
         """Cancel the wakes whose runs a person has cancelled."""
-        deployments = {run.deployment_id for run in mirror.cancelled_runs(self.link.client)}
+        with self.link.settings():
+            deployments = {run.deployment_id for run in mirror.cancelled_runs(self.link.client)}
         for subject, its in list(self._mirrors.items()):
             if its.deployment in deployments:
                 self._mirrored.pop(subject, None)

@@ -6,9 +6,9 @@ from concurrent.futures import Future
 from functools import cache, partial
 from typing import Any, Generic, ParamSpec, TypeVar
 
-from prefect import Task, allow_failure
+from prefect import State, Task, allow_failure
 from prefect.cache_policies import NO_CACHE
-from prefect.states import Completed, Failed, State
+from prefect.states import Completed, Failed
 
 from cogg.kernel.failures import CoggError, FailureClass
 from cogg.kernel.tick.present import Ask, Draft
@@ -61,8 +61,15 @@ def _task(name: str) -> Task[[_Work[Any]], State[Any] | None]:
         error = work.run().exception()
         return None if error is None else state_of(error)
 
-    private = {"persist_result": False, "cache_policy": NO_CACHE, "log_prints": False}
-    return Task(step, name=name, task_run_name="{work.name}", retries=0, **private)
+    return Task(
+        step,
+        name,
+        task_run_name="{work.name}",
+        retries=0,
+        persist_result=False,
+        cache_policy=NO_CACHE,
+        log_prints=False,
+    )
 
 
 def state_of(outcome: TickResult | BaseException) -> State[Any]:

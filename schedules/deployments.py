@@ -57,7 +57,8 @@ def of(subjects: Iterable[str], *, work_pool: str, prefix: str) -> list[Deployme
 
 def revised(path: Path, deployments: Sequence[Deployment], config: str) -> str | None:
     """The text that prefect.yaml should have, or None if it is current. Other entries and comments are kept."""
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 120

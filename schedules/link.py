@@ -1,17 +1,18 @@
 """A connection to a Prefect server that fails quickly, and is left alone for a while once it has."""
 
 import logging
-from collections.abc import Iterator
+import time
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
+from http import HTTPStatus
 
 import httpx
-from prefect import settings
 from prefect.client.orchestration import SyncPrefectClient, get_client
 from prefect.context import SettingsContext, SyncClientContext, get_settings_context
 from prefect.exceptions import PrefectException
-from prefect.settings.legacy import Setting
 
 from cogg.kernel import clock
+from cogg.kernel.failures import CoggError
 from cogg.schedules.address import Address
 
 PAUSE = 30  # seconds for which a server that failed is not asked again
@@ -29,19 +30,19 @@ class Link:
         self.address = address
         self._down_until = 0.0
         self._base = get_settings_context()
-        updates: dict[Setting, object] = {
-            settings.PREFECT_API_URL: address.url,
-            settings.PREFECT_SERVER_EPHEMERAL_ENABLED: False,
-            settings.PREFECT_CLIENT_MAX_RETRIES: 0,
-            settings.PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED: False,
-            settings.PREFECT_LOGGING_TO_API_ENABLED: False,
-            settings.PREFECT_WORKER_QUERY_SECONDS: 4,
-        }
-        if address.auth:
-            updates[settings.PREFECT_API_AUTH_STRING] = address.auth
-        self._settings = self._base.settings.copy_with_update(updates)
+        self._patient = self._base.settings.copy_with_update(
+            {
+                "api.url": address.url,
+                "api.auth_string": address.auth or self._base.settings.api.auth_string,
+                "server.ephemeral.enabled": False,
+                "client.server_version_check_enabled": False,
+                "logging.to_api.enabled": False,
+                "worker.query_seconds": 4,
+            }
+        )
+        self._hasty = self._patient.copy_with_update({"client.max_retries": 0})
         with self.settings():
-            self.client: SyncPrefectClient = get_client({"timeout": TIMEOUT}, sync_client=True)
+            self.client: SyncPrefectClient = get_client({"timeout": TIMEOUT, "auth": _AgainIfBusy()}, sync_client=True)
         self._open = ExitStack()
         self._open.enter_context(self.client)
 
@@ -52,17 +53,19 @@ class Link:
     def mark(self, *, up: bool, seconds: float = PAUSE) -> None:
         self._down_until = 0 if up else clock.running() + seconds
 
-    def settings(self) -> SettingsContext:
-        """A block in which Prefect's own functions use this server."""
-        return SettingsContext(profile=self._base.profile, settings=self._settings)
+    def settings(self, *, patient: bool = False) -> SettingsContext:
+        """A block in which Prefect's own functions use this server. If patient, they retry for a minute."""
+        return SettingsContext(profile=self._base.profile, settings=self._patient if patient else self._hasty)
 
     @contextmanager
     def trying(self) -> Iterator[None]:
-        """A block of calls to the server, which ends quietly at the first that fails."""
+        """A block of calls to the server, which ends quietly at the first that fails in any way."""
         try:
             with self.settings():
                 yield
-        except FAILURES as error:
+        except CoggError:
+            raise
+        except Exception as error:
             if self.up:
                 log.warning("Prefect at %s failed (%s). Ticks go on directly.", self.address.url, describe(error))
                 self.mark(up=False)
@@ -79,6 +82,17 @@ class Link:
 
     def close(self) -> None:
         self._open.close()
+
+
+class _AgainIfBusy(httpx.Auth):
+    """A server on SQLite answers 503 when two writes meet, and Prefect's own retry would wait two seconds."""
+
+    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
+        for pause in (0.01, 0.02, 0.05, 0.1, 0.2, 0.4):
+            if (yield request).status_code != HTTPStatus.SERVICE_UNAVAILABLE:
+                return
+            time.sleep(pause)
+        yield request
 
 
 def describe(error: BaseException) -> str:

@@ -7,7 +7,7 @@ cancelled by a person, and a run that is lost, crashed or deleted is simply made
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from datetime import datetime
 from uuid import UUID
 
 from prefect.client.orchestration import SyncPrefectClient
@@ -21,43 +21,15 @@ from cogg.kernel import clock, operations
 from cogg.kernel.core import Core
 from cogg.kernel.store import locks
 from cogg.kernel.store.locks import Phase
-from cogg.kernel.wakes import book
 from cogg.schedules.deployments import TAG
+from cogg.schedules.slots import NEXT, Slot, plan
 
-NEXT = "next"  # the key of a run for what is due but is no wake: a retry, a freed budget, the outbox
 MIRRORED = "wake"  # the tag of a run that the mirror made
-MOST_WAKES = 50  # the soonest of each subject
 _PAGE = 200
 _ABANDONED = clock.MINUTE
 
 _COMING = (StateType.SCHEDULED, StateType.PENDING)
 _CANCELLED = (StateType.CANCELLED, StateType.CANCELLING)
-
-
-@dataclass(frozen=True, slots=True)
-class Slot:
-    """A run that should exist. A wake's key is its opaque id and its generation."""
-
-    key: str
-    at: int
-
-
-def slots(core: Core, next_due: int | None) -> tuple[Slot, ...]:
-    """The wakes of a suspended subject wait, and have no runs."""
-    with core.read() as tx:
-        coming = () if tx.state.hold else islice(book.coming(tx), MOST_WAKES)
-        wakes = [Slot(f"{wake.key}.{made}", wake.due_at) for wake, made in coming if wake.due_at is not None]
-        covered = next_due is None or any(wake.at <= max(next_due, tx.now) for wake in wakes)
-    return tuple(wakes if covered or next_due is None else [Slot(NEXT, next_due), *wakes])
-
-
-def plan(wanted: Sequence[Slot], found: Sequence[Slot], now: int) -> tuple[list[Slot], list[int]]:
-    """The slots that need a run, and the places in `found` of the runs that no slot needs."""
-    missing, spare = {(slot.key, max(slot.at, now)): slot for slot in wanted}, []
-    for place, run in enumerate(found):
-        if missing.pop((run.key, max(run.at, now)), None) is None:
-            spare.append(place)
-    return list(missing.values()), spare
 
 
 def cancelled_runs(client: SyncPrefectClient) -> list[FlowRun]:
@@ -110,7 +82,7 @@ class Mirror:
         phase = locks.phase(self.core.lock_path)
         for run in runs:
             if run.deployment_id == self.deployment and run.state:
-                silent = clock.now() - max(_at(run), clock.instant(run.state.timestamp))
+                silent = clock.now() - max(_at(run), _instant(run.state.timestamp))
                 died = phase is Phase.DIED and run.state_type is StateType.RUNNING
                 if died or (phase in (Phase.NONE, Phase.DIED) and silent > _ABANDONED):
                     self.client.set_flow_run_state(run.id, Crashed(message="Its process is gone."))
@@ -131,4 +103,8 @@ def _runs(client: SyncPrefectClient, states: Sequence[StateType], **more: object
 
 def _at(run: FlowRun) -> int:
     at = (run.state and run.state.state_details.scheduled_time) or run.expected_start_time
-    return clock.instant(at) if at else 0
+    return _instant(at) if at else 0
+
+
+def _instant(moment: datetime) -> int:
+    return round(moment.timestamp() * clock.SECOND)  # Prefect's times are pendulum's, whose differences do not divide

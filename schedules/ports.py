@@ -17,7 +17,7 @@ def listen(host: str, port: int, *, setting: str, otherwise: str = "") -> socket
             action = f"Stop that program, or set `{setting}.port` in cogg.yaml{otherwise}."
             message = f"Port {port} on {host} is taken by another program."
             raise CoggError(FailureClass.RESOURCE_EXHAUSTED, "PORT_TAKEN", message, action=action) from None
-        why = os.strerror(error.errno) if (error.errno or 0) > 0 else "the host is unknown"
+        why = os.strerror(error.errno) if error.errno and error.errno > 0 else "the host is unknown"
         message = f"Cannot listen on port {port} of {host}: {why}."
         raise ConfigError("CANNOT_LISTEN", message, action=f"Check `{setting}` in cogg.yaml.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # its connections inherit this

@@ -34,7 +34,7 @@ def register(
 
     @cache
     def flow_of(entrypoint: str) -> tuple[Flow[..., Any], UUID]:
-        flow = load_flow_from_entrypoint(entrypoint)
+        flow: Flow[..., Any] = load_flow_from_entrypoint(entrypoint)
         return flow, client.create_flow(flow)
 
     for deployment in deployments:

@@ -3,10 +3,12 @@
 import os
 from contextlib import suppress
 from functools import partial
+from typing import Any
 from uuid import UUID
 
 import anyio
 from anyio.abc import TaskStatus
+from prefect import Flow
 from prefect.client.schemas.filters import DeploymentFilter, WorkPoolFilter
 from prefect.client.schemas.objects import FlowRun
 from prefect.exceptions import Abort
@@ -50,7 +52,9 @@ class ResidentWorker(BaseWorker[BaseJobConfiguration, BaseVariables, BaseWorkerR
     ) -> BaseWorkerResult:
         assert flow_run.deployment_id  # only a deployment puts runs in a work queue
         deployment = await self.client.read_deployment(flow_run.deployment_id)
-        flow = await anyio.to_thread.run_sync(load_flow_from_entrypoint, deployment.entrypoint or "", False)
+        flow: Flow[..., Any] = await anyio.to_thread.run_sync(
+            load_flow_from_entrypoint, deployment.entrypoint or "", False
+        )
         if task_status:
             task_status.started(os.getpid())
         with suppress(Abort):  # the run was cancelled or deleted while it waited for its time

@@ -67,6 +67,7 @@ class Conductor:
                 with self._link.settings():
                     self._reach()
                     project, reported = self._deploy(), False
+                with self._link.settings(patient=True):
                     asyncio.run(self._work(project))
                 continue
             except Exception as error:
