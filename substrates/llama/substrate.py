@@ -154,6 +154,9 @@ class LlamaSubstrate(Substrate):
         model = self._settings.model
         try:
             yield
+        except OSError as refused:
+            message = f"No process could be started for {model}: {refused.strerror}."
+            raise unavailable("MODEL_UNLOADABLE", message, "Check the machine's free memory and its limits.") from None
         except Failed as failed:
             match failed.fault:
                 case Fault.UNLOADABLE | Fault.TEMPLATE:
