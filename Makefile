@@ -1,6 +1,7 @@
 # Each target sets up what it needs in .venv. The first build of llama.cpp takes several minutes; pip then caches it.
 PYTHON ?= python3
 BIN := .venv/bin
+COMPILE := $(BIN)/python -m compileall -q cogg flows kernel schedules substrates
 INSTALL := $(BIN)/pip install --constraint constraints.txt
 
 .PHONY: run test lint bench
@@ -28,10 +29,12 @@ bench: .venv/.bench
 
 .venv/.local: .venv/.pip pyproject.toml constraints.txt
 	$(INSTALL) --editable ".[local]"
+	@$(COMPILE)
 	@touch $@
 
 .venv/.dev: .venv/.pip pyproject.toml constraints.txt
 	$(INSTALL) --quiet --editable ".[local,semantic,testing]" --group dev
+	@$(COMPILE)
 	@touch $@
 
 .venv/.bench: .venv/.dev

@@ -14,11 +14,8 @@ _COMMON = (
     "doctor birthday music film kitchen sister brother mother father dog cat car shop letter holiday river city money "
     "lunch evening office team game paint run sleep cook read write buy visit finish start remember forget bring help"
 )
-_SYLLABLES = [
-    onset + rest
-    for onset in ["b", "c", "d", "f", "g", "h", "l", "m", "n", "p", "r", "s", "t", "v", "w", "br", "ch", "st"]
-    for rest in ["a", "e", "i", "o", "an", "er", "ol"]
-]
+_ONSETS, _RIMES = "b c d f g h l m n p r s t v w br ch st", "a e i o an er ol"
+_SYLLABLES = [onset + rime for onset in _ONSETS.split() for rime in _RIMES.split()]
 _VOCABULARY = 30_000
 
 

@@ -11,7 +11,9 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Literal
 
 from pydantic import Field
@@ -21,6 +23,8 @@ from cogg.kernel.seam.present import Present
 from cogg.kernel.seam.substrate import Answer, Call, Price, Profile, Substrate, SubstrateError, Usage
 from cogg.kernel.values import Amount
 from cogg.substrates.settings import Site, SubstrateSettings
+
+_Ending = tuple[object, BaseException | None]  # what was returned, and what was raised
 
 _NOTHING_USED = Usage()
 _importing = threading.RLock()
@@ -54,32 +58,29 @@ class PythonSubstrate(Substrate):
             watts=settings.watts,
         )
         self._root = root
+        self._helpers: list[_Helper] = []  # those that are idle
         self._function: Callable[[Present], object] | None = None
 
     def respond(self, present: Present, call: Call) -> Answer:
-        function, returned, raised = self._load(), [], []
-
-        def run() -> None:
-            try:
-                result = function(present)
-                if inspect.iscoroutine(result):
-                    import asyncio
-
-                    result = asyncio.run(result)
-                returned.append(result)
-            except BaseException as error:
-                raised.append(error)
-
-        # A function cannot be stopped, but from another thread it can be left behind when its time is up.
-        thread = threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True)
-        thread.start()
-        thread.join(0.05)
-        while thread.is_alive():
-            call.check()
-            thread.join(0.05)
+        function = self._load()
+        try:
+            helper = self._helpers.pop()
+        except IndexError:
+            helper = _Helper()
+        helper.tasks.put(partial(contextvars.copy_context().run, _run, function, present))
+        try:
+            returned, raised = helper.result(call)
+        except BaseException:
+            helper.tasks.put(None)
+            raise
+        self._helpers.append(helper)
         if raised:
-            raise self._failure(raised[0])
-        return returned[0] if isinstance(returned[0], Answer) else Answer(returned[0], _NOTHING_USED)
+            raise self._failure(raised)
+        return returned if isinstance(returned, Answer) else Answer(returned, _NOTHING_USED)
+
+    def close(self) -> None:
+        while self._helpers:
+            self._helpers.pop().tasks.put(None)
 
     def probe(self) -> str:
         self._load()
@@ -108,6 +109,38 @@ class PythonSubstrate(Substrate):
         failure = SubstrateError(kind, "FUNCTION_RAISED", message)
         failure.__cause__ = error
         return failure
+
+
+class _Helper:
+    """A thread to call on. A function cannot be stopped, but its thread can be left behind when its time is up."""
+
+    def __init__(self) -> None:
+        self.tasks: SimpleQueue[Callable[[], _Ending] | None] = SimpleQueue()
+        self._endings: SimpleQueue[_Ending] = SimpleQueue()
+        threading.Thread(target=self._serve, name="cogg-python-substrate", daemon=True).start()
+
+    def result(self, call: Call) -> _Ending:
+        while True:
+            try:
+                return self._endings.get(timeout=0.05)
+            except Empty:
+                call.check()
+
+    def _serve(self) -> None:
+        for task in iter(self.tasks.get, None):
+            self._endings.put(task())
+
+
+def _run(function: Callable[[Present], object], present: Present) -> _Ending:
+    try:
+        result = function(present)
+        if inspect.iscoroutine(result):
+            import asyncio
+
+            result = asyncio.run(result)
+    except BaseException as error:
+        return None, error
+    return result, None
 
 
 def load(call: str, root: Path) -> Callable[..., object]:

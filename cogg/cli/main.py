@@ -31,7 +31,9 @@ COMMANDS = {
     "resume": "control",
     "inbox": "control",
     "wakes": "control",
+    "recall": "recall",
     "memory": "notes",
+    "import": "recall",
     "deploy": "deploy",
     "schema": "project",
 }

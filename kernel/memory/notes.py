@@ -96,7 +96,10 @@ def add(tx: Tx, entry: Entry, settings: Settings, writing: Writing, *, cite: Seq
         if _changes_nothing(tx, settings, writing, note, old):
             continue
         named = (items.number(source) for source in note.sources if source != writing.said_handle)
-        stated = writing.by_host or _is_stated(note.text, writing.said)
+        said_before = payloads.read(tx, old.text) if old and not old.inferred else ""
+        stated = writing.by_host or (
+            writing.said is not None and _is_stated(note.text, f"{said_before} {writing.said}")
+        )
         version = NoteVersion(
             item=last_item(entry, tx.state.items) + 1,
             key=payloads.intern(tx, note.key),
@@ -112,7 +115,8 @@ def add(tx: Tx, entry: Entry, settings: Settings, writing: Writing, *, cite: Seq
             omissions=payloads.put(tx, note.omissions) if note.omissions else None,
         )
         entry.notes.append(version)
-        index.add(tx, [Item(f"n{version.item}", ItemKind.NOTE, note.text, clock.moment(tx.now), key=note.key)])
+        at = clock.moment(tx.now)
+        index.add(tx, [Item(f"n{version.item}", ItemKind.NOTE, note.text, at, key=note.key, closed=note.closed)])
         if version.due or (old and old.due):
             _plan_deadline(tx, entry, f"task:{note.key}", version, old)
 
@@ -162,10 +166,8 @@ def _changes_nothing(tx: Tx, settings: Settings, writing: Writing, note: proposa
     )
 
 
-def _is_stated(text: str, said: str | None) -> bool:
-    """Whether the person's own message holds most of the note's words."""
-    if said is None:
-        return False
+def _is_stated(text: str, said: str) -> bool:
+    """Whether what a person said holds most of the note's words."""
     wanted = set(words.terms(text))
     return 3 * len(wanted.intersection(words.terms(said[:100_000]))) >= 2 * len(wanted)
 

@@ -26,11 +26,13 @@ class TickLock:
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
-        self.holder_died = os.pread(descriptor, 1, 0) not in (b"", Phase.NONE.value)
+        self._written = os.pread(descriptor, 1, 0)
+        self.holder_died = self._written not in (b"", Phase.NONE.value)
 
     def enter(self, phase: Phase) -> None:
-        os.pwrite(self._descriptor, phase.value, 0)
-        self.holder_died = False
+        if phase.value != self._written:
+            os.pwrite(self._descriptor, phase.value, 0)
+        self._written, self.holder_died = phase.value, False
 
 
 def try_lock(descriptor: int, mode: int = fcntl.LOCK_EX) -> bool:

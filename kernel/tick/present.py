@@ -141,7 +141,7 @@ def _gather(core: Core, tx: Tx, row: Inbox, evidence: Evidence | None, profile: 
         recent = items.recent(tx, zone, limit=RECENT + 1)
         more_turns, recent = len(recent) > RECENT, recent[-RECENT:]
         query = "\n".join(filter(None, (happened.text, happened.reason)))
-        memory = recall.recall(tx, query, zone, limit=RECALLED, quick=True)
+        memory = recall.recall(tx, query, zone, limit=RECALLED, quick=True, embedder=core.embedder)
     booked = list(islice((wake for wake, _ in book.coming(tx) if wake.owner is not Owner.IDLE), WAKES + 1))
     wakes = [ShownWake.model_validate(wake, from_attributes=True) for wake in booked[:WAKES]]
     news = notices.newest(tx, after=state.noticed, limit=NOTICES + 1)

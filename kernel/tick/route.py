@@ -114,6 +114,8 @@ class Route:
             count_crash(tx, row)
             # Others have been answered since it last crashed, so the fault is its own and this is no outage.
             if row.crashes >= CRASHES_BEFORE_LAST and row.crashed_tick != tx.state.tick:
+                for substrate in self._errors:
+                    health.record_success(tx, substrate)
                 self._set_aside(tx, row, error)
         return error
 

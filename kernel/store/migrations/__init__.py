@@ -1,0 +1,1 @@
+"""Alembic migrations. They are imported only when a store is behind."""

@@ -1,0 +1,195 @@
+"""The first format."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+LONG = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "record",
+        sa.Column("seq", LONG, primary_key=True),
+        sa.Column("tick", LONG),
+        sa.Column("body", sa.String, nullable=False),
+        sa.Column("signature", sa.LargeBinary, nullable=False),
+    )
+    op.create_index("record_tick", "record", ["tick"], unique=True, sqlite_where=sa.text("tick IS NOT NULL"))
+    op.create_table(
+        "payload",
+        sa.Column("id", LONG, primary_key=True),
+        sa.Column("salt", sa.LargeBinary),
+        sa.Column("tag", LONG),
+        sa.Column("text", sa.String),
+    )
+    op.create_index("payload_tag", "payload", ["tag"], sqlite_where=sa.text("tag IS NOT NULL"))
+    op.create_table(
+        "inbox",
+        sa.Column("id", LONG, primary_key=True),
+        sa.Column("kind", sa.String, nullable=False),
+        sa.Column("origin", sa.String, nullable=False),
+        sa.Column("priority", sa.Integer, nullable=False),
+        sa.Column("state", sa.String, nullable=False),
+        sa.Column("open", sa.Integer, nullable=False),
+        sa.Column("at", LONG, nullable=False),
+        sa.Column("text", LONG),
+        sa.Column("reason", LONG),
+        sa.Column("key", LONG),
+        sa.Column("seals", sa.String),
+        sa.Column("wake", LONG),
+        sa.Column("cause", LONG),
+        sa.Column("missed", sa.Integer, nullable=False),
+        sa.Column("urgency", sa.Float, nullable=False),
+        sa.Column("deliver_by", LONG),
+        sa.Column("unspoken", sa.Integer, nullable=False),
+        sa.Column("awaited", sa.Integer, nullable=False),
+        sa.Column("not_before", LONG),
+        sa.Column("strikes", sa.Integer, nullable=False),
+        sa.Column("crashes", sa.Integer, nullable=False),
+        sa.Column("crashed_tick", LONG),
+        sa.Column("failure", sa.String),
+        sa.Column("code", sa.String),
+        sa.Column("tick", LONG),
+    )
+    op.create_index("inbox_key", "inbox", ["key"], unique=True, sqlite_where=sa.text("key IS NOT NULL"))
+    op.create_index("inbox_open", "inbox", ["state", "priority", "id"], sqlite_where=sa.text("open = 1"))
+    op.create_index(
+        "inbox_reminders", "inbox", ["deliver_by"], sqlite_where=sa.text("open = 1 AND deliver_by IS NOT NULL")
+    )
+    op.create_index("inbox_wake", "inbox", ["wake"], sqlite_where=sa.text("open = 1 AND wake IS NOT NULL"))
+    op.create_table(
+        "attempt",
+        sa.Column("id", LONG, primary_key=True),
+        sa.Column("occasion", LONG, nullable=False),
+        sa.Column("tick", LONG, nullable=False),
+        sa.Column("substrate", sa.String, nullable=False),
+        sa.Column("model", sa.String, nullable=False),
+        sa.Column("state", sa.String, nullable=False),
+        sa.Column("hosted", sa.Integer, nullable=False),
+        sa.Column("origin", sa.String, nullable=False),
+        sa.Column("at", LONG, nullable=False),
+        sa.Column("ended_at", LONG),
+        sa.Column("evidence", LONG),
+        sa.Column("seals", sa.String),
+        sa.Column("failure", sa.String),
+        sa.Column("code", sa.String),
+        sa.Column("prompt_tokens", sa.Integer, nullable=False),
+        sa.Column("room", sa.Integer, nullable=False),
+        sa.Column("usage", sa.String),
+        sa.Column("ticks", sa.Integer, nullable=False),
+        sa.Column("tokens", LONG, nullable=False),
+        sa.Column("cost", sa.Float, nullable=False),
+        sa.Column("seconds", sa.Float, nullable=False),
+        sa.Column("energy", sa.Float, nullable=False),
+        sa.Column("metered", sa.Integer, nullable=False),
+    )
+    op.create_index("attempt_metered", "attempt", ["at"], sqlite_where=sa.text("metered = 1"))
+    op.create_index("attempt_occasion", "attempt", ["occasion"])
+    op.create_index("attempt_running", "attempt", ["id"], sqlite_where=sa.text("state = 'running'"))
+    op.create_index("attempt_self_started", "attempt", ["at"], sqlite_where=sa.text("origin != 'person'"))
+    op.create_table(
+        "receipt",
+        sa.Column("attempt", LONG, primary_key=True),
+        sa.Column("id", sa.String, nullable=False),
+        sa.Column("body", sa.String, nullable=False),
+    )
+    op.create_table(
+        "health",
+        sa.Column("substrate", sa.String, primary_key=True),
+        sa.Column("failures", sa.Integer, nullable=False),
+        sa.Column("since", LONG, nullable=False),
+        sa.Column("retry_at", LONG),
+        sa.Column("blocked_until", LONG, nullable=False),
+        sa.Column("free", sa.Integer, nullable=False),
+        sa.Column("once_more", sa.Integer, nullable=False),
+        sa.Column("lost", sa.Integer, nullable=False),
+        sa.Column("failure", sa.String, nullable=False),
+        sa.Column("code", sa.String, nullable=False),
+        sa.Column("action", sa.String),
+    )
+    op.create_table(
+        "outbox",
+        sa.Column("id", LONG, primary_key=True),
+        sa.Column("text", LONG, nullable=False),
+        sa.Column("target", sa.String, nullable=False),
+        sa.Column("state", sa.String, nullable=False),
+        sa.Column("at", LONG, nullable=False),
+        sa.Column("next_at", LONG, nullable=False),
+        sa.Column("tries", sa.Integer, nullable=False),
+    )
+    op.create_index("outbox_unsent", "outbox", ["state", "next_at"], sqlite_where=sa.text("state != 'sent'"))
+    op.create_table(
+        "state",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("genesis", sa.String, nullable=False),
+        sa.Column("public_key", sa.String, nullable=False),
+        sa.Column("seq", LONG, nullable=False),
+        sa.Column("tip", sa.String, nullable=False),
+        sa.Column("tick", LONG, nullable=False),
+        sa.Column("head", sa.String, nullable=False),
+        sa.Column("settings", LONG, nullable=False),
+        sa.Column("hold", sa.String),
+        sa.Column("epoch", sa.Integer, nullable=False),
+        sa.Column("revised", LONG, nullable=False),
+        sa.Column("noticed", LONG, nullable=False),
+        sa.Column("items", LONG, nullable=False),
+        sa.Column("summarised", LONG, nullable=False),
+        sa.Column("unsummarised", LONG, nullable=False),
+    )
+    op.create_table(
+        "item",
+        sa.Column("id", LONG, primary_key=True),
+        sa.Column("kind", sa.String, nullable=False),
+        sa.Column("at", LONG, nullable=False),
+        sa.Column("text", LONG, nullable=False),
+        sa.Column("start", sa.Integer, nullable=False),
+        sa.Column("length", sa.Integer),
+        sa.Column("speaker", LONG),
+        sa.Column("source", LONG),
+    )
+    op.create_index("item_source", "item", ["source"], sqlite_where=sa.text("source IS NOT NULL"))
+    op.create_table(
+        "note",
+        sa.Column("item", LONG, primary_key=True),
+        sa.Column("key", LONG, nullable=False),
+        sa.Column("text", LONG, nullable=False),
+        sa.Column("version", sa.Integer, nullable=False),
+        sa.Column("current", sa.Integer, nullable=False),
+        sa.Column("type", sa.String, nullable=False),
+        sa.Column("by", sa.String, nullable=False),
+        sa.Column("inferred", sa.Integer, nullable=False),
+        sa.Column("pinned", sa.Integer, nullable=False),
+        sa.Column("closed", sa.Integer, nullable=False),
+        sa.Column("due", LONG),
+        sa.Column("omissions", LONG),
+    )
+    op.create_index("note_key", "note", ["key", "version"], unique=True)
+    op.create_index("note_pinned", "note", ["item"], sqlite_where=sa.text("current = 1 AND pinned = 1"))
+    op.create_index("note_text", "note", ["text"])
+    op.create_table(
+        "citation",
+        sa.Column("item", LONG, primary_key=True),
+        sa.Column("source", LONG, primary_key=True),
+    )
+    op.create_index("ix_citation_source", "citation", ["source"])
+    op.create_table(
+        "wake",
+        sa.Column("key", LONG, primary_key=True),
+        sa.Column("generation", LONG, nullable=False),
+        sa.Column("due_at", LONG),
+        sa.Column("awaits", sa.String),
+        sa.Column("body", sa.String, nullable=False),
+    )
+    op.create_index("ix_wake_awaits", "wake", ["awaits"])
+    op.create_index("ix_wake_due_at", "wake", ["due_at"])
+    op.create_table(
+        "notice",
+        sa.Column("id", LONG, primary_key=True),
+        sa.Column("at", LONG, nullable=False),
+        sa.Column("type", sa.String, nullable=False),
+        sa.Column("text", LONG, nullable=False),
+    )
+    op.execute("CREATE VIRTUAL TABLE search USING fts5(terms, content='', detail=none, columnsize=0, tokenize='ascii')")
