@@ -13,6 +13,7 @@ from cogg.kernel.core import Core
 from cogg.kernel.failures import ConfigError
 from cogg.kernel.seam.substrate import Substrate
 from cogg.kernel.settings import RouteStep, Settings
+from cogg.substrates.embedder import LazyEmbedder, installed
 from cogg.substrates.settings import Site
 
 
@@ -34,6 +35,7 @@ class Assembly:
         self.stopping = threading.Event()
         self._ledger = Ledger(project.data_dir)
         self._substrates = dict(replacements or {})
+        self._embedder = LazyEmbedder()
         self._cores: dict[str, Core] = {}
         self._seats: dict[str, Seat] = {}
         self._lock = threading.RLock()
@@ -45,7 +47,12 @@ class Assembly:
                 raise ConfigError("UNKNOWN_SUBJECT", f"{self.project.path} has no subject {name!r}. It has: {names}.")
             if name not in self._cores:
                 self._cores[name] = Core(name, self.project.data_dir, settings(self.project, name), self._ledger)
+                self._cores[name].embedder = self.embedder(for_ticks=True)
             return self._cores[name]
+
+    def embedder(self, *, for_ticks: bool = False) -> LazyEmbedder | None:
+        wanted = self.project.config.runtime.semantic
+        return self._embedder if wanted is True or (wanted and not for_ticks and installed()) else None
 
     def seat(self, name: str) -> Seat:
         with self._lock:
@@ -79,6 +86,7 @@ class Assembly:
             self._seats.clear()
             for name in self._cores.keys() & after.subjects.keys():
                 self._cores[name].settings = settings(project, name)
+                self._cores[name].embedder = self.embedder(for_ticks=True)
         for substrate in outdated:
             substrate.close()
 

@@ -12,6 +12,7 @@ from cogg.kernel.budgets.ledger import Ledger
 from cogg.kernel.chain import keys, log
 from cogg.kernel.chain.records import Entry, Genesis
 from cogg.kernel.failures import FailureClass, StoreError
+from cogg.kernel.seam.embedder import Embedder
 from cogg.kernel.settings import Settings
 from cogg.kernel.store import files, locks, payloads, schema, search
 from cogg.kernel.store.database import Database, Tx, unwritable
@@ -28,6 +29,7 @@ class Core:
         self.settings = settings
         self.ledger = ledger
         self.database = Database(self.folder / "subject.db")
+        self.embedder: Embedder | None = None  # set where ticks are to recall by meaning too
         self.context: Context | None = None  # the last one read, which spares reading it again
         self._opening = threading.Lock()
         self._in_use: int | None = None  # a shared lock on the folder, which keeps migrations out

@@ -8,6 +8,7 @@ from typing import get_args
 from cogg.api import texts
 from cogg.api.arguments import checked, whole_number
 from cogg.api.memory import Memory
+from cogg.api.recall import Recall
 from cogg.api.steps import Steps
 from cogg.api.ticker import Ticker
 from cogg.flows import ahead
@@ -33,7 +34,7 @@ _RETRIES = 4
 _PATIENCE = 30  # seconds of retries that a waiting person sits out
 
 
-class Subject(Memory, Steps):
+class Subject(Memory, Recall, Steps):
     """Methods that only read create nothing. The first that writes gives the subject its store and its key."""
 
     def __init__(self, assembly: Assembly, ticker: Ticker, name: str) -> None:

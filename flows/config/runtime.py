@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, StrictBool
 
 from cogg.kernel.values import Amount, Frozen, Positive
 
@@ -44,6 +44,10 @@ class RuntimeSettings(Frozen):
     data_dir: str = Field("~/.cogg", min_length=1, description="Where subjects are stored.")
     max_subjects: Positive = Field(64, description="The most subjects that this file may declare.")
     max_cost_per_day: Amount = Field(5.0, description="Money in any 24 hours, for all subjects together.")
+    semantic: Literal["auto"] | StrictBool = Field(
+        "auto",
+        description="Embeddings. `auto`: in `cogg recall`, if the `semantic` extra is installed. `true`: in ticks too.",
+    )
     orchestrator: Literal["auto", "prefect", "direct"] = Field(
         "auto", description="`auto`: Prefect if `cogg up` runs or PREFECT_API_URL is set, and otherwise plain calls."
     )

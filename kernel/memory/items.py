@@ -47,6 +47,17 @@ _PINNED = Sql[Any](
         _item.c.id
     )
 )
+_CURRENT_NOTE = Sql[Any](
+    _ITEMS.where(
+        _item.c.id
+        == sa.select(_note.c.item)
+        .where(_note.c.key == param("key"))
+        .order_by(_note.c.version.desc())
+        .limit(1)
+        .correlate(None)
+        .scalar_subquery()
+    )
+)
 _KINDS = {kind.value: kind for kind in ItemKind}
 
 
@@ -77,6 +88,16 @@ def unsummarised(tx: Tx, zone: tzinfo, *, limit: int) -> list[Item]:
 
 def pinned(tx: Tx, zone: tzinfo = UTC) -> list[Item]:
     return [_make(row, zone) for row in tx.each(_PINNED)]
+
+
+def current_note(tx: Tx, key: int | None) -> list[Item]:
+    """The newest version under a key, if there is one."""
+    return [_make(row, UTC) for row in tx.each(_CURRENT_NOTE, key=key)]
+
+
+def wording(item: Item) -> str:
+    """The text that an item is found by. A note's key often says what its text is about."""
+    return item.text if item.key is None else f"{item.key}: {item.text}"
 
 
 def _make(row: Any, zone: tzinfo) -> Item:

@@ -216,7 +216,7 @@ class State(Row, table=True):
 class Item(Row, table=True):
     """A turn, a passage of a long turn, or a version of a note: a span of one payload."""
 
-    __table_args__ = (_partial("item_source", "source", where="source IS NOT NULL"),)
+    __table_args__ = (_partial("item_source", "source", where="source IS NOT NULL"), Index("item_at", "at"))
 
     id: int = Field(primary_key=True, sa_type=Long)
     kind: str

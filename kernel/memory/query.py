@@ -1,0 +1,60 @@
+"""Reading a query: the words to look for, and the speakers and the days that it names."""
+
+import re
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta, tzinfo
+
+from cogg.kernel import clock
+from cogg.kernel.memory import cues, dates, words
+from cogg.kernel.store import search
+from cogg.kernel.store.database import Tx
+
+LONGEST = 2000
+
+_QUESTION = re.compile(r"(?:^|(?<=[.!?\n。！？]))[^.!?\n。！？]*[?？]")
+_NAME_OR_NUMBER = re.compile(r" (?<=[^.!?] )[A-ZА-Я0-9]\w+")
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    text: str  # without its dates
+    terms: list[str]  # without its dates and its speakers
+    names: list[str]  # the terms that name speakers
+    speakers: dict[int, float]  # how surely the query is about each
+    periods: list[tuple[int, int]]  # from, and until just before
+    date_terms: list[str]  # a turn may also name the date in so many words
+    asks_when: bool
+
+
+def read(tx: Tx, text: str, zone: tzinfo, most_terms: int) -> Query:
+    """Of a very long text only the beginning and the end are read, which is where people put what they want."""
+    if len(text) > LONGEST:
+        text = f"{text[: LONGEST // 2]}\n{text[-LONGEST // 2 :]}"
+    days, rest = dates.find(text, clock.moment(tx.now, zone).date())
+    terms = words.terms(rest)
+    date_terms = [term for term in words.terms(text) if term not in terms] if days else []
+    named = search.speakers(tx, terms) if terms else []
+    names = list(dict.fromkeys(term for term, _ in named))
+    # The first one named is usually who the question is about.
+    share = 1.0 if len({speaker for _, speaker in named}) == 1 else 0.5
+    speakers = {speaker: share for term, speaker in named if term == names[0]}
+    terms = [term for term in terms if term not in names]
+    if len(terms) > most_terms:
+        terms = _most_telling(terms, text)[:most_terms]
+    periods = [
+        (_midnight(first, zone), _midnight(last + timedelta(days=1), zone))
+        for first, last in days
+        if first.year > 1 and last.year < date.max.year
+    ]
+    return Query(rest, terms, names[:2], speakers, periods, date_terms[:3], cues.asks_when(text))
+
+
+def _most_telling(terms: list[str], text: str) -> list[str]:
+    """Without asking the index: first the words of a question, then names and numbers, then long words."""
+    asked = set(words.terms(" ".join(_QUESTION.findall(text)))) if "?" in text or "？" in text else ()
+    marked = set(words.terms("".join(_NAME_OR_NUMBER.findall(text))))
+    return sorted(terms, key=lambda term: (term not in asked, term not in marked, -len(term)))
+
+
+def _midnight(day: date, zone: tzinfo) -> int:
+    return clock.instant(datetime.combine(day, time(), zone))
