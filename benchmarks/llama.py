@@ -128,8 +128,9 @@ class Stock:
         """The seconds that it took, and whether its answer was cogg's."""
         messages = [{"role": turn.role, "content": turn.content} for turn in DIALECT.render(like.present)]
         form = {"type": "json_object", "schema": unbounded(DIALECT.schema(like.present))}
+        limit = like.answer.usage.output_tokens + 2  # a longer answer than cogg's is cut, not counted against stock
         start = time.perf_counter()
-        reply = self.llama.create_chat_completion(messages, temperature=0, max_tokens=400, response_format=form)
+        reply = self.llama.create_chat_completion(messages, temperature=0, max_tokens=limit, response_format=form)
         seconds = time.perf_counter() - start
         assert reply["usage"]["prompt_tokens"] == like.answer.usage.prompt_tokens
         try:
@@ -165,7 +166,7 @@ def hot(folder: Path, model: Path, threads: int) -> None:
 
 def restart(folder: Path, model: Path, threads: int) -> None:
     """Both sides load the model from the page cache. Only cogg also starts a process and imports llama.cpp."""
-    shelves = (f"Shelf {number} holds box {number * 37 % 101} of the archive." for number in range(1, 93))
+    shelves = (f"Shelf {number} holds box {number * 37 % 101} of the archive." for number in range(1, 101))
     personas = {"physalia": f"You are Physalia, an archivist. {' '.join(shelves)}"}
     before = Cogg(folder, model, threads, personas)
     with before.runtime:
