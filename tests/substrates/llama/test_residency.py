@@ -2,10 +2,11 @@ import shutil
 import threading
 from pathlib import Path
 
+import psutil
 import pytest
 
 from cogg.kernel.seam.substrate import Call, Continuation, SubstrateError
-from cogg.substrates.llama.child.cores import choose
+from cogg.substrates.llama.child.cores import Cores, choose
 from cogg.substrates.llama.placement import place
 from cogg.substrates.llama.protocol import Shape
 from cogg.substrates.llama.turns import PATIENCE, Turns, rank
@@ -119,6 +120,13 @@ def test_layers_are_placed_within_the_budgets(gpu, wanted, policy, expected):
 )
 def test_threads_leave_busy_cores_alone(physical, allowed, busy, threads):
     assert choose(physical, allowed, busy) == threads
+
+
+def test_threads_fall_to_one_when_no_core_is_ever_idle(monkeypatch):
+    times = psutil.cpu_times(percpu=True)
+    monkeypatch.setattr(psutil, "cpu_times", lambda percpu: times)
+    cores = Cores()
+    until(lambda: cores.free() == 1)
 
 
 def test_a_person_goes_first_then_deadline_and_urgency_and_nobody_starves():
