@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import psutil
@@ -21,9 +22,9 @@ from benchmarks.text import sentences
 SUBJECTS = 50
 WAKES = 30
 WAKE_GAP = 0.7
-MESSAGES = 40
+MESSAGES = 30
 MESSAGE_GAP = 0.5  # a quick typist is slower
-ASLEEP = 45
+ASLEEP = 40
 
 MIND = """
 import pathlib, time
@@ -46,6 +47,7 @@ def up(folder: Path, orchestrator: str, subjects: int) -> Iterator[tuple[cogg.Ru
     ports = {"api": {"port": free_port()}, "prefect": {"port": free_port()}}
     config = {
         "runtime": {"data_dir": "data", "orchestrator": orchestrator, **ports},
+        "limits": {"min_internal_wake_interval_ms": 1000},
         "substrates": {"mind": {"kind": "python", "call": "mind:respond"}},
         "subjects": {f"s{number}": {"timezone": "UTC"} for number in range(subjects)},
     }
@@ -90,13 +92,15 @@ def replies(*sides: cogg.Subject) -> list[list[float]]:
     return [times[2:] for times in taken]
 
 
-def lateness(runtime: cogg.Runtime, folder: Path) -> list[float]:
+def lateness(runtime: cogg.Runtime, folder: Path, gap: float) -> list[float]:
     """Seconds from each wake's time to the call of its substrate."""
-    due = {}
+    due, first = {}, datetime.now(UTC) + timedelta(seconds=6)
     for number in range(WAKES):
-        wake = runtime.subject(f"s{number}").add_wake("Wake.", after=f"{5 + number * WAKE_GAP:.1f}s", key=f"w{number}")
+        wake = runtime.subject(f"s{number}").add_wake(
+            "Wake.", at=first + timedelta(seconds=number * gap), key=f"w{gap}-{number}"
+        )
         due[wake.key] = wake.due_at.timestamp()
-    time.sleep(max(due.values()) + 4 - time.time())
+    time.sleep(max(due.values()) + 6 - time.time())
     fired = [(key, at) for at, key in calls(folder) if key in due]
     assert sorted(key for key, _ in fired) == sorted(due), "a wake was lost or doubled"
     return [at - due[key] for key, at in fired]
@@ -112,11 +116,12 @@ def main() -> None:
         with up(folder, "auto", SUBJECTS) as (runtime, process):
             with up(Path(scratch) / "direct", "direct", 1) as (plain, _):
                 direct, recorded = replies(plain.subject(), runtime.subject(f"s{SUBJECTS - 1}"))
-            late = lateness(runtime, folder)
+            late = lateness(runtime, folder, WAKE_GAP)
+            crowd = lateness(runtime, folder, 0)
 
             for name in runtime.subjects:
                 runtime.subject(name).add_wake("Wake.", after="6h")
-            time.sleep(8)  # for the mirror to catch up
+            time.sleep(12)  # for the mirror to catch up
             called, used = len(calls(folder)), cpu_seconds(process)
             time.sleep(ASLEEP)
             share, called = (cpu_seconds(process) - used) / ASLEEP * 100, len(calls(folder)) - called
@@ -127,7 +132,8 @@ def main() -> None:
     target("Prefect adds to a reply, median", added, most=250, unit=" ms")
     target("A wake starts late by, median", statistics.median(late), most=1, unit=" s")
     target("A wake starts late by, p95", p95(late), most=2, unit=" s")
-    target("The earliest wake starts late by", min(late), least=0, unit=" s")
+    target(f"With {WAKES} wakes due at one instant, p95", p95(crowd), most=2, unit=" s")
+    target("The earliest wake starts late by", min(late + crowd), least=0, unit=" s")
     target(f"{SUBJECTS} sleeping subjects, all processes, of one core", share, most=5, unit="%")
     target("Their model calls", called, most=0, unit="")
 

@@ -1,13 +1,14 @@
 """Running a tick here and now, as a flow run.
 
 The tick stays in its caller's thread and is called once, whatever becomes of the server. Only opening the run is
-waited for: its name, its final state and the mirror follow in the background.
+waited for, and not for long: if the server is behind, the tick goes first and its run has no tasks. The run's name, its
+final state and the mirror follow in the background.
 """
 
 import threading
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from prefect.client.schemas.objects import FlowRun
@@ -20,7 +21,7 @@ from prefect.states import Pending, Running
 from cogg.flows import ahead, deployed, deploying, mirroring
 from cogg.flows.assembly import Assembly
 from cogg.flows.tasks import Tasks, name_of, state_of
-from cogg.flows.tick import tick
+from cogg.flows.tick import Step, call, tick
 from cogg.kernel import clock
 from cogg.kernel.core import Core
 from cogg.kernel.seam.evidence import Evidence
@@ -32,6 +33,10 @@ from cogg.schedules.deployments import TAG
 from cogg.schedules.link import Link
 from cogg.schedules.mirror import Mirror
 from cogg.schedules.slots import NEXT, Slot
+
+_PATIENCE = 3  # seconds for which a tick waits for its run to be opened
+_CROWD = 4  # runs being opened, behind which a tick does not wait at all
+_MOST_UNFINISHED = 200  # past which ticks are not recorded, until the server has caught up
 
 
 class Recorder:
@@ -45,29 +50,27 @@ class Recorder:
         self._mirrored: dict[str, tuple[Slot, ...]] = {}  # what each mirror was last made to show
         self._stale: set[str] = set()
         self._lock = threading.Lock()
+        self._opening: dict[Future[FlowRun | None], float] = {}
+        self._unfinished = 0
+        self._openers = ThreadPoolExecutor(2, "cogg-opener")
         self._background = ThreadPoolExecutor(1, "cogg-recorder")
 
     def tick(self, subject: str, *, evidence: Evidence | None = None, until: int | None = None) -> TickResult:
-        seat, run = self._assembly.seat(subject), None
-        if self.link.up:
-            with self.link.trying():
-                run = self._open(seat.core, awaited=until is not None)
-        if run is None:
-            return tick(seat, evidence=evidence, until=until)
-        flow, client = deployed.tick, self.link.client
+        seat = self._assembly.seat(subject)
+        if not self.link.up or self._unfinished >= _MOST_UNFINISHED:
+            try:
+                return tick(seat, evidence=evidence, until=until)
+            finally:
+                self.changed(subject)
+        opening, patience = self._begin(seat.core, awaited=until is not None)
         try:
-            with (
-                self.link.serving_tasks(),
-                FlowRunContext(
-                    flow=flow, flow_run=run, client=client, task_runner=flow.task_runner, result_store=ResultStore()
-                ),
-            ):
-                result = tick(seat, Tasks(), evidence=evidence, until=until)
+            run = opening.result() if wait([opening], patience).done else None
+            with self._inside(run) as step:
+                result = tick(seat, step, evidence=evidence, until=until)
         except BaseException as error:
-            self._later(subject, partial(self._close, run, error))
+            opening.add_done_callback(partial(self._end, subject, error))
             raise
-        self._later(subject, partial(self._close, run, result))
-        self.changed(subject)
+        opening.add_done_callback(partial(self._end, subject, result))
         return result
 
     def changed(self, subject: str) -> None:
@@ -91,40 +94,74 @@ class Recorder:
         self._mirrors = mirroring.repair(self.link.client, self._assembly, served=self._served)
 
     def close(self) -> None:
+        self._openers.shutdown()
         self._background.shutdown()
         self.link.close()
 
-    def _open(self, core: Core, *, awaited: bool) -> FlowRun:
+    def _begin(self, core: Core, *, awaited: bool) -> tuple[Future[FlowRun | None], float]:
+        """Start to open a run, and say for how many seconds that is worth waiting for."""
+        genesis, now = deploying.genesis(core), clock.running()
+        with core.read() as tx:
+            first_wake = book.first_due(tx)
+        due = first_wake if awaited else ahead.next_due(core)
+        expected = due is not None and due <= clock.now()  # the mirror may have a run for this moment
+
+        def opened() -> FlowRun | None:
+            with self.link.trying():
+                return self._open(core.name, genesis, look=expected, take=not awaited) if self.link.up else None
+            return None
+
+        with self._lock:
+            self._opening = {future: since for future, since in self._opening.items() if not future.done()}
+            crowded, oldest = len(self._opening) >= _CROWD, min(self._opening.values(), default=now)
+            self._unfinished += 1
+            self._opening[opening := self._openers.submit(opened)] = now
+        return opening, 0 if crowded else oldest + _PATIENCE - now
+
+    def _open(self, subject: str, genesis: str, *, look: bool, take: bool) -> FlowRun:
         """Take the Scheduled run whose time has come, or else make a run."""
-        client, genesis, name = self.link.client, deploying.genesis(core), f"{core.name}: ticking"
-        if its := self._mirror(core.name):
+        client, name = self.link.client, f"{subject}: ticking"
+        if its := self._mirror(subject):
             with suppress(ObjectNotFound):
-                # Asking is also what keeps a wake from firing just after its run was cancelled.
-                for run in its.due() if self._expected(core, awaited=awaited) else ():
-                    if not awaited and client.set_flow_run_state(run.id, Pending()).status is SetStateStatus.ACCEPT:
-                        self._mirrored.pop(core.name, None)
+                # Looking is also what keeps a wake from firing just after its run was cancelled.
+                for run in its.due() if look else ():
+                    if take and client.set_flow_run_state(run.id, Pending()).status is SetStateStatus.ACCEPT:
+                        self._mirrored.pop(subject, None)
                         client.set_flow_run_state(run.id, Running(), force=True)
                         return run
                 return client.create_flow_run_from_deployment(
                     its.deployment, name=name, parameters={"wake": NEXT}, state=Running()
                 )
-            self._mirrors.pop(core.name, None)
-        parameters = {"config": str(self._assembly.project.path), "subject": core.name, "genesis": genesis}
+            self._mirrors.pop(subject, None)
+        parameters = {"config": str(self._assembly.project.path), "subject": subject, "genesis": genesis, "wake": NEXT}
         return client.create_flow_run(deployed.tick, name, parameters, tags=[TAG], state=Running())
 
-    def _expected(self, core: Core, *, awaited: bool) -> bool:
-        """Whether the mirror may have a run for this moment."""
-        if not awaited:
-            return (ahead.next_due(core) or clock.now()) <= clock.now()
-        with core.read() as tx:
-            first = book.first_due(tx)
-            return first is not None and first <= tx.now
+    @contextmanager
+    def _inside(self, run: FlowRun | None) -> Iterator[Step]:
+        if run is None:
+            yield call
+            return
+        flow, client = deployed.tick, self.link.client
+        with (
+            self.link.serving_tasks(),
+            FlowRunContext(
+                flow=flow, flow_run=run, client=client, task_runner=flow.task_runner, result_store=ResultStore()
+            ),
+        ):
+            yield Tasks()
 
-    def _close(self, run: FlowRun, outcome: TickResult | BaseException) -> None:
-        with suppress(ObjectNotFound):
-            if isinstance(outcome, TickResult):
-                self.link.client.set_flow_run_name(run.id, name_of(outcome))
-            self.link.client.set_flow_run_state(run.id, state_of(outcome), force=True)
+    def _end(self, subject: str, outcome: TickResult | BaseException, opened: Future[FlowRun | None]) -> None:
+        def finish() -> None:
+            with self._lock:
+                self._unfinished -= 1
+            if run := opened.result():
+                with suppress(ObjectNotFound):
+                    if isinstance(outcome, TickResult):
+                        self.link.client.set_flow_run_name(run.id, name_of(outcome))
+                    self.link.client.set_flow_run_state(run.id, state_of(outcome), force=True)
+
+        self._later(subject, finish)
+        self.changed(subject)
 
     def _sync(self, subject: str) -> None:
         self._stale.discard(subject)

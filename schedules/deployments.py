@@ -78,10 +78,24 @@ def revised(path: Path, deployments: Sequence[Deployment], config: str) -> str |
         return None
     for place in reversed(ours):
         del entries[place]
-    entries.extend(wanted)
+    entries.extend(map(_quoted, wanted))
     document["deployments"] = entries
     yaml.dump(document, written := io.StringIO())
     return head + written.getvalue()
+
+
+def _quoted(value: object) -> object:
+    """Prefect reads YAML 1.1, in which a bare `no` is false, so such text gets quotes."""
+    from ruamel.yaml.scalarstring import SingleQuotedScalarString
+
+    match value:
+        case dict():
+            return {key: _quoted(item) for key, item in value.items()}
+        case list():
+            return list(map(_quoted, value))
+        case str() if value.lower() in ("yes", "no", "on", "off"):
+            return SingleQuotedScalarString(value)
+    return value
 
 
 def _config_of(entry: object) -> object:

@@ -16,7 +16,7 @@ from cogg.kernel.failures import CoggError
 from cogg.schedules.address import Address
 
 PAUSE = 30  # seconds for which a server that failed is not asked again
-TIMEOUT = 3
+TIMEOUT = 10
 
 FAILURES = (httpx.HTTPError, PrefectException, ValueError)  # what a call to the server can raise
 
@@ -88,7 +88,7 @@ class _AgainIfBusy(httpx.Auth):
     """A server on SQLite answers 503 when two writes meet, and Prefect's own retry would wait two seconds."""
 
     def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
-        for pause in (0.01, 0.02, 0.05, 0.1, 0.2, 0.4):
+        for pause in (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2):
             if (yield request).status_code != HTTPStatus.SERVICE_UNAVAILABLE:
                 return
             time.sleep(pause)

@@ -26,6 +26,7 @@ from cogg.schedules.slots import NEXT, Slot, plan
 
 MIRRORED = "wake"  # the tag of a run that the mirror made
 _PAGE = 200
+_FRESH = 20 * clock.SECOND
 _ABANDONED = clock.MINUTE
 
 _COMING = (StateType.SCHEDULED, StateType.PENDING)
@@ -90,6 +91,11 @@ class Mirror:
     def _key(self, run: FlowRun) -> str:
         """A run that was made for another store stands for nothing in this one."""
         return str(run.parameters.get("wake"))[:36] if run.parameters.get("genesis") == self.genesis else ""
+
+
+def is_fresh(run: FlowRun) -> bool:
+    """Whether it is a mirrored run that has only just fallen due."""
+    return MIRRORED in run.tags and clock.now() - _at(run) < _FRESH
 
 
 def unfinished_runs(client: SyncPrefectClient) -> list[FlowRun]:

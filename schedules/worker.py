@@ -11,12 +11,14 @@ from anyio.abc import TaskStatus
 from prefect import Flow
 from prefect.client.schemas.filters import DeploymentFilter, WorkPoolFilter
 from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.responses import WorkerFlowRunResponse
 from prefect.exceptions import Abort
 from prefect.flow_engine import run_flow
 from prefect.flows import load_flow_from_entrypoint
 from prefect.workers.base import BaseJobConfiguration, BaseVariables, BaseWorker, BaseWorkerResult
 
 from cogg.schedules.deployments import HOUSEKEEPING, TAG
+from cogg.schedules.mirror import is_fresh
 
 _THREADS = 256
 
@@ -28,7 +30,7 @@ class ResidentWorker(BaseWorker[BaseJobConfiguration, BaseVariables, BaseWorkerR
     _display_name = "cogg"
     _description = "Runs cogg's flows in the worker's own process, which keeps models loaded between runs."
 
-    keeps_house = True  # false where the process has put the mirror in order itself
+    beside_loop = False  # its process repairs the mirror itself, and starts each mirrored run on time
 
     async def setup(self) -> None:
         self._threads = anyio.CapacityLimiter(_THREADS)
@@ -38,7 +40,7 @@ class ResidentWorker(BaseWorker[BaseJobConfiguration, BaseVariables, BaseWorkerR
     async def sync_with_backend(self) -> None:
         """Also run each housekeeping deployment when it is first seen, to mend what a killed worker left."""
         await super().sync_with_backend()
-        if self.keeps_house:
+        if not self.beside_loop:
             for deployment in await self.client.read_deployments(
                 deployment_filter=DeploymentFilter.model_validate({"tags": {"all_": [TAG]}}),
                 work_pool_filter=WorkPoolFilter.model_validate({"name": {"any_": [self._work_pool_name]}}),
@@ -46,6 +48,10 @@ class ResidentWorker(BaseWorker[BaseJobConfiguration, BaseVariables, BaseWorkerR
                 if deployment.entrypoint == HOUSEKEEPING and deployment.id not in self._tidied:
                     await self.client.create_flow_run_from_deployment(deployment.id, name="housekeeping")
                     self._tidied.add(deployment.id)
+
+    async def _get_scheduled_flow_runs(self) -> list[WorkerFlowRunResponse]:
+        found = await super()._get_scheduled_flow_runs()
+        return [it for it in found if not (self.beside_loop and is_fresh(it.flow_run))]
 
     async def run(
         self, flow_run: FlowRun, configuration: BaseJobConfiguration, task_status: TaskStatus[int] | None = None

@@ -99,10 +99,11 @@ class Conductor:
             with mirroring.apart(subject):
                 geneses[subject] = deploying.genesis(self._assembly.core(subject))
         register(self._link.client, deploying.deployments_of(project), str(project.path), geneses)
-        self.recorder.repair()
-        if self.tried.is_set() and not self._link.up:
-            log.info("Prefect is up.")
+        recovered = self.tried.is_set() and not self._link.up
         self._link.mark(up=True)
+        self.recorder.repair()
+        if recovered:
+            log.info("Prefect is up.")
         self.tried.set()
         return project
 
@@ -110,7 +111,7 @@ class Conductor:
         """Run the worker until there is a reason to deploy again."""
         # The loop of `cogg up` starts each wake's run on time, so this worker takes no run early.
         worker = ResidentWorker(project.config.runtime.prefect.work_pool, name="cogg up", prefetch_seconds=0)
-        worker.keeps_house = False
+        worker.beside_loop = True
         working = asyncio.create_task(worker.start(printer=lambda *_: None))
         heeded = clock.running()
         try:

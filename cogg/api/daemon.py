@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from cogg.api import presence
 from cogg.api.presence import Claim, Presence
 from cogg.api.runtime import Runtime
-from cogg.api.ticker import Ticker, named_server
+from cogg.api.ticker import Ticker, TickRequest, named_server
 from cogg.flows import ahead, deploying
 from cogg.flows.config.load import find
 from cogg.flows.config.runtime import RuntimeSettings
@@ -21,8 +21,9 @@ from cogg.flows.resident import Resident
 from cogg.flows.tick import tick
 from cogg.kernel import operations
 from cogg.kernel.chain.records import Hold
-from cogg.kernel.failures import CoggError
+from cogg.kernel.failures import CoggError, ConfigError, FailureClass
 from cogg.kernel.seam.evidence import Evidence
+from cogg.kernel.store.tables import Inbox
 from cogg.kernel.tick.results import TickResult, TickStatus
 from cogg.schedules import ports, server
 from cogg.schedules.address import Address, hush
@@ -107,6 +108,17 @@ class Daemon(Ticker):
     def refresh(self) -> None:
         """Take up cogg.yaml, if it was saved."""
         self._resident.refresh()
+
+    def requested(self, subject: str, request: TickRequest) -> TickResult:
+        """Run the tick that another process asks for."""
+        if request.until is not None:
+            with self._assembly.core(subject).read() as tx:
+                if tx.get(Inbox, request.until) is None:
+                    raise ConfigError("UNKNOWN_OCCASION", f"{subject} has no occasion {request.until}.")
+        result = self.tick(subject, evidence=request.context, until=request.until)
+        if result.status is TickStatus.CANCELLED and self.stopping.is_set():
+            raise CoggError(FailureClass.CANCELLED, "STOPPING", "`cogg up` is stopping. The occasion stays pending.")
+        return result
 
     def tick(self, subject: str, *, evidence: Evidence | None = None, until: int | None = None) -> TickResult:
         with self._loop.ticking(subject):

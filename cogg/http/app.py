@@ -12,7 +12,6 @@ from cogg.api.subject import Subject
 from cogg.api.ticker import TickRequest
 from cogg.http import errors
 from cogg.http.guard import Guard
-from cogg.kernel.failures import CoggError, FailureClass
 from cogg.kernel.tick.results import TickResult, TickStatus
 from cogg.kernel.values import Frozen
 
@@ -69,10 +68,7 @@ def build(daemon: Daemon) -> FastAPI:
     @app.post("/v1/subjects/{name}/ticks")
     def tick(name: str, request: TickRequest = _NEXT) -> TickResult:
         """Run the one tick that is due, or say what the subject is waiting for."""
-        result = daemon.tick(subject(name).name, evidence=request.context, until=request.until)
-        if result.status is TickStatus.CANCELLED and daemon.stopping.is_set():
-            raise CoggError(FailureClass.CANCELLED, "STOPPING", "`cogg up` is stopping. The occasion stays pending.")
-        return result
+        return daemon.requested(subject(name).name, request)
 
     @app.post("/v1/subjects/{name}/changes", status_code=HTTPStatus.NO_CONTENT)
     def changed(name: str) -> None:
