@@ -15,7 +15,6 @@ QUOTING = "I have this:"
 _KIND_ASKED = re.compile(r"\b(?:(?:what|which) (?:(?:kind|sort|type) of )?|how )\w+", re.IGNORECASE)
 _THING = re.compile(r"\b(?:my|our|the) (?=((?:[\w'’-]+ ?){1,3}))", re.IGNORECASE)
 _NAME = re.compile(r"(?<=\w )[A-Z]\w+\b(?![,!])")  # but not of the one who is addressed
-_OWNED = re.compile(r"\b(?:my|our) (?:(?:favou?rite|new) )*(\w+)", re.IGNORECASE)
 _POSSESSED = re.compile(r"(\w+)['’]s (\w+)")
 _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b")
 
@@ -56,18 +55,6 @@ def settle(reply: str, question: str, recalled: Sequence[Source], others: Sequen
     if near := sorted(pointed or recalled[:2], key=lambda source: not source.note):
         return f"{DO_NOT_KNOW} The closest that I have is “{_passage(near[0], asked | added)}”."
     return DO_NOT_KNOW
-
-
-def may_replace(message: str, old: str) -> bool:
-    """Whether a message can be a correction of a note. It cannot if the two are plainly about different things."""
-    if mine := _owned(message):
-        return bool(mine & gist(old))
-    about_me = re.search(r"\b(?:I|we)\b(?! (?:meant?|said|was|got|made|should)\b)", message, re.IGNORECASE)
-    return not about_me or bool(re.search(r"\b(?:I|we|me)\b", old, re.IGNORECASE) or gist(old) & gist(message))
-
-
-def _owned(text: str) -> set[str]:
-    return gist(" ".join(_OWNED.findall(text))) - gist("bad mistake fault mind apologies")
 
 
 def _on_subject(question: str, known: Sequence[Source]) -> list[Source]:

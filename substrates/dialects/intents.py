@@ -13,7 +13,7 @@ from datetime import datetime
 from cogg.kernel.seam.present import Block, ComingWake, OccasionKind, Present
 from cogg.kernel.seam.proposal import NoteType, Proposal, Transition, Wake
 from cogg.kernel.values import format_duration
-from cogg.substrates.dialects import claims, framing, grounding, spans, times
+from cogg.substrates.dialects import claims, framing, grounding, spans, targets, times
 from cogg.substrates.dialects.grounding import DO_NOT_KNOW, Source
 
 Form = Mapping[str, list[str] | None]  # each slot's choices; None for free text
@@ -24,11 +24,6 @@ ASK_WHEN = "When should I remind you? Give a time, such as “in 10 minutes”, 
 UNABLE = "I can't do that from here. I can chat, remember things, and set or cancel reminders."
 NO_TIME = "unknown"
 ALL = "all of them"
-_MOST_CHOICES = 16
-_TARGET = re.compile(r"\b(?:the|my) ([a-z]+) reminder|reminder about ([a-z ]+)", re.IGNORECASE)
-_MOVING = """make change move push postpone delay bring reschedule switch set put back forward later earlier instead
-rather mean sorry wait oops timer alarm time"""
-_ANY_TARGET = "last latest first second previous earlier pending upcoming daily nightly weekly morning evening"
 
 
 class Intent(ABC):
@@ -85,7 +80,7 @@ class Remind(Intent):
     def forms(self, present: Present) -> list[Form]:
         if not _is_message(present):
             return []
-        text, forms = _said(present.blocks[-1]), []
+        text, forms = _message(present), []
         # An answer to "When should I remind you?" leaves the task in the message before it.
         asked = [_said(block) for block in present.blocks[-2:-1] if block.answer and block.answer.text == ASK_WHEN]
         for when in _whens(present.blocks[-1]):
@@ -111,14 +106,12 @@ class Move(Intent):
     def forms(self, present: Present) -> list[Form]:
         forms: list[Form] = []
         for when in _whens(present.blocks[-1]) if _is_message(present) else ():
-            # A message that names some other task asks for a new reminder, and must not cost an old one.
-            named = spans.gist(spans.without(_said(present.blocks[-1]), when.spans)) - spans.gist(_MOVING)
-            if tasks := [task for task in _meant(present) if named <= spans.gist(task)]:
+            if tasks := targets.movable(present, _message(present), when):
                 forms.append({"task": tasks, "when": [when.phrase]})
         return forms
 
     def draft(self, slots: Slots, present: Present) -> Draft:
-        old, when = _meant(present)[slots["task"]], _chosen(slots["when"], present)
+        old, when = targets.reminders(present, _message(present))[slots["task"]], _chosen(slots["when"], present)
         wake = _wake(when, old.reason) | {"key": old.key}
         return _speech(f"Moved. I'll remind you {when.meaning}: {old.reason}.", wakes=[wake])
 
@@ -135,17 +128,17 @@ class Cancel(Intent):
     def forms(self, present: Present) -> list[Form]:
         if not _is_message(present):
             return []
-        tasks = list(_meant(present))
-        if len(tasks) > 1 and re.search(r"\b(all|both|every(thing| one))\b", _said(present.blocks[-1]), re.IGNORECASE):
+        tasks = list(targets.reminders(present, _message(present)))
+        if len(tasks) > 1 and re.search(r"\b(all|both|every(thing| one))\b", _message(present), re.IGNORECASE):
             tasks.append(ALL)
         return [{"task": tasks} if tasks else {}]
 
     def draft(self, slots: Slots, present: Present) -> Draft:
         if not slots:
             return _speech(self._NONE)
-        if wake := _meant(present).get(slots["task"]):
+        if wake := targets.reminders(present, _message(present)).get(slots["task"]):
             return _speech(f"Cancelled: {slots['task']}.", cancel_wakes=[wake.key])
-        wakes = _reminders(present)[:64]
+        wakes = targets.pending(present)[:64]
         reasons = "; ".join(wake.reason for wake in wakes)
         return _speech(f"Cancelled {len(wakes)} reminders: {reasons}.", cancel_wakes=[wake.key for wake in wakes])
 
@@ -160,7 +153,7 @@ class Agenda(Intent):
     name = "list"
 
     def draft(self, slots: Slots, present: Present) -> Draft:
-        lines = [f"\n- {wake.reason}, {_due(wake, present.now)}" for wake in _reminders(present)]
+        lines = [f"\n- {wake.reason}, {_due(wake, present.now)}" for wake in targets.pending(present)]
         return _speech(f"Your reminders:{''.join(lines) or ' none.'}")
 
     def recognise(self, answer: Proposal, block: Block) -> Slots | None:
@@ -217,10 +210,10 @@ class Correct(Save):
         if not (saving := super().forms(present)):
             return []
         forms: list[Form] = []
-        for old in _correctable(present):
+        for old in targets.notes(present, _message(present)):
             words = old.split()
             starts = [" ".join(words[:count]) for count in range(2, min(len(words), 13))]
-            endings = spans.endings(_said(present.blocks[-1]), most=3)
+            endings = spans.endings(_message(present), most=3)
             fresh = [ending for ending in endings if not set(ending.lower().split()) <= set(old.lower().split())]
             spliced = [f"{start} {ending}" for start in starts for ending in fresh]
             if facts := [fact for fact in (*_facts(present), *spliced) if fact.lower() not in old.lower()]:
@@ -230,7 +223,7 @@ class Correct(Save):
     def draft(self, slots: Slots, present: Present) -> Draft:
         if "old" not in slots:
             return super().draft(slots, present)
-        key, kind = _correctable(present)[slots["old"]]
+        key, kind = targets.notes(present, _message(present))[slots["old"]]
         note = _note(key, slots["fact"], present) | {"type": kind}
         return _speech(f"Updated: “{slots['fact']}”, in place of “{slots['old']}”.", notes=[note])
 
@@ -252,7 +245,7 @@ class Recall(Intent):
     def draft(self, slots: Slots, present: Present) -> Draft:
         others = grounding.sources((*present.pinned, *reversed(present.recent)))
         others += [Source(framing.dumps(packet.body.content), packet.body.producer) for packet in present.inputs]
-        reply, question = claims.without_claims(slots["reply"]), _said(present.blocks[-1])
+        reply, question = claims.without_claims(slots["reply"]), _message(present)
         return _speech(grounding.settle(reply, question, grounding.sources(present.memory), others))
 
     def recognise(self, answer: Proposal, block: Block) -> Slots | None:
@@ -318,30 +311,20 @@ def _said(block: Block) -> str:
     return spans.excerpt(block.occasion.text or "")
 
 
+def _message(present: Present) -> str:
+    return _said(present.blocks[-1])
+
+
 def _speech(text: str, **effects: object) -> Draft:
     return {"kind": "speech", "text": text, **effects}
 
 
 def _facts(present: Present) -> list[str]:
-    return spans.trimmings(_said(present.blocks[-1]))
+    return spans.trimmings(_message(present))
 
 
 def _note(key: str, text: str, present: Present) -> Draft:
     return {"key": key, "text": text, "sources": [present.occasion.handle] if present.occasion.handle else []}
-
-
-def _correctable(present: Present) -> dict[str, tuple[str, NoteType]]:
-    """By text, the key and type of each note that the message calls to mind or, with none, that was just written."""
-
-    recalled = [(item.text, item.key, item.type) for item in present.memory if item.key and not item.closed][:3]
-    answers = [block.answer for block in reversed(present.blocks[-3:-1]) if block.answer]
-    written = [(note.text, note.key, note.type) for answer in answers for note in answer.notes[:1] if not note.closed]
-    found: dict[str, tuple[str, NoteType]] = {}
-    for text, key, kind in recalled or written:
-        fits = len(text) <= spans.MAX_SPAN and kind is not NoteType.SUMMARY
-        if fits and grounding.may_replace(_said(present.blocks[-1]), text):
-            found.setdefault(text, (key, kind or NoteType.FACT))
-    return found
 
 
 def _whens(block: Block) -> list[times.When]:
@@ -366,27 +349,7 @@ def _phrase(wake: Wake, block: Block) -> str:
     return times.describe(wake.at, block.at) if wake.at else wake.cron or "later"
 
 
-def _reminders(present: Present) -> list[ComingWake]:
-    return [wake for wake in present.wakes if wake.reminder]
-
-
 def _due(wake: ComingWake, now: datetime) -> str:
     if not wake.due_at:
         return "on the next event"
     return f"{'repeating, next ' if wake.cron else ''}{times.describe(wake.due_at, now)}"
-
-
-def _meant(present: Present) -> dict[str, ComingWake]:
-    """By reason, the reminders that share most with the message: its words, or a time of day that it names."""
-    block = present.blocks[-1]
-    said = spans.gist(_said(block))
-    clocks = {when.at.time() for when in _whens(block) if when.at}
-    shared = {
-        wake: len(said & spans.gist(wake.reason)) + bool(wake.due_at and wake.due_at.time() in clocks)
-        for wake in _reminders(present)
-    }
-    most = max(shared.values(), default=0)
-    if not most and spans.gist(" ".join(map("".join, _TARGET.findall(_said(block))))) - spans.gist(_ANY_TARGET):
-        return {}  # it names one that is not there
-    best = [wake for wake, count in shared.items() if count == most][:_MOST_CHOICES]
-    return {wake.reason[: spans.MAX_SPAN]: wake for wake in reversed(best)}

@@ -115,7 +115,7 @@ WAKES = (reminder("mow the lawn", "a", hour=14), reminder("start dinner", "b", h
     [
         ("drop the lawn reminder", {"mow the lawn"}),
         ("drop the 6pm one", {"start dinner"}),
-        ("drop it", {"mow the lawn", "start dinner"}),
+        ("drop that", {"mow the lawn", "start dinner"}),
         ("drop them all", {"mow the lawn", "start dinner", "all of them"}),
     ],
 )
@@ -131,8 +131,11 @@ def test_reminders_are_cancelled_moved_and_listed():
     (moved,) = expand(block, intent="move", task="start dinner", when="at 7pm").wakes
     assert (moved.key, moved.at.hour, moved.reason) == ("b", 19, "start dinner")
     assert "start dinner, today at 18:00" in expand(block, intent="list").text
-    absent = message("cancel the dentist reminder", wakes=WAKES)
-    assert expand(absent, intent="delete").text == "There is no such reminder to cancel."
+
+
+@pytest.mark.parametrize("text", ["cancel the dentist reminder", "forget my address"])
+def test_naming_something_else_cancels_nothing(text):
+    assert expand(message(text, wakes=WAKES), intent="delete").text == "There is no such reminder to cancel."
 
 
 def test_a_due_reminder_can_only_be_told():
