@@ -12,37 +12,18 @@ import sqlite3
 import sys
 import tempfile
 from collections import defaultdict
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 from statistics import mean
 
 import numpy as np
 
-import cogg
-from cogg.kernel.memory import recall
+from benchmarks import report
+from benchmarks.reader import in_a_tick, opened
 from cogg.substrates.minilm import MiniLM
 
 K = 10
 TARGETS = {"cogg": 78, "cogg with embeddings": 84}
-CONFIG = """
-runtime: {{data_dir: data, orchestrator: direct, semantic: {semantic}}}
-substrates: {{mind: {{kind: python, call: "benchmarks.memory:respond"}}}}
-subjects: {{reader: {{timezone: UTC}}}}
-"""
-
-
-@contextmanager
-def opened(folder, *, semantic):
-    config = Path(folder, "cogg.yaml")
-    config.write_text(CONFIG.format(semantic=json.dumps(semantic)))
-    with cogg.open(config) as runtime:
-        yield runtime
-
-
-def in_a_tick(runtime, question, limit=K):
-    core = runtime.assembly.core("reader")
-    with core.read() as tx:
-        return recall.recall(tx, question, core.settings.zone, limit=limit, quick=True)
 
 
 def bm25(turns, questions):
@@ -64,14 +45,14 @@ def answers(model, turns, questions):
     def ids(items):
         return [item.source_id for item in items]
 
-    yield "plain BM25 (FTS5, Porter)", bm25(turns, questions)
-    yield "plain cosine (MiniLM)", cosine(model, turns, questions)
+    yield "plain BM25", bm25(turns, questions)
+    yield "plain cosine", cosine(model, turns, questions)
     with tempfile.TemporaryDirectory() as folder:
-        with opened(folder, semantic=False) as runtime:
+        with opened(Path(folder), semantic=False) as runtime:
             runtime.subject().import_turns(turns)
-            yield "cogg within a tick", [ids(in_a_tick(runtime, text)) for text in questions]
+            yield "cogg within a tick", [ids(in_a_tick(runtime, text, K)) for text in questions]
             yield "cogg", [ids(runtime.subject().recall(text, K).items) for text in questions]
-        with opened(folder, semantic=True) as runtime:
+        with opened(Path(folder), semantic=True) as runtime:
             yield "cogg with embeddings", [ids(runtime.subject().recall(text, K).items) for text in questions]
 
 
@@ -90,10 +71,14 @@ def main(folder):
             shares[method][name] = [100 * len(wanted.intersection(ids)) / len(wanted) for wanted, ids in pairs]
     if not shares:
         sys.exit(f"{folder} has no NAME.turns.jsonl.")
+    report.row("method (and each conversation)", "mean over all questions")
     for method, by_name in shares.items():
         overall = mean(share for each in by_name.values() for share in each)
-        each = " ".join(f"{mean(each):5.1f}" for each in by_name.values())
-        print(f"{method:28}{overall:5.1f}   each: {each}")
+        name = f"{method} ({' '.join(f'{mean(each):.0f}' for each in by_name.values())})"
+        if method in TARGETS:
+            report.target(name, overall, least=TARGETS[method], unit="%")
+        else:
+            report.row(name, f"{overall:.2f}%")
 
 
 if __name__ == "__main__":
