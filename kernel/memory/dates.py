@@ -2,7 +2,7 @@
 
 import calendar
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import date, timedelta
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ _DAY = timedelta(days=1)
 class Days(NamedTuple):
     first: date
     last: date
+    yearly: bool = False  # no year was given, so an earlier one may be meant
 
 
 def _numbered(start: int, *languages: str) -> dict[str, int]:
@@ -39,6 +40,8 @@ _WEEKDAYS = _numbered(
 _COUNTS = _numbered(1, "a/one two three four five six seven eight nine ten eleven twelve")
 _DAYS_BACK = _numbered(0, "today/tonight/сегодня/今天/今日 yesterday/вчера/昨天/昨日 позавчера/前天/一昨日")
 _SEASONS = _numbered(1, "spring summer autumn/fall winter")
+_UNITS = [unit + ending for unit in ("day", "weekend", "week", "month", "year") for ending in ("", "s")]
+_PARTS = ("morning", "afternoon", "evening")
 
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})\b\.?"
 _NTH = r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th)?"
@@ -49,20 +52,18 @@ _COUNT = rf"(?P<count>[0-9]{{1,3}}|{'|'.join(_COUNTS)})"
 _SEASON = rf"(?P<season>{'|'.join(_SEASONS)})"
 _PLACED = r"(?P<lead>in|during|since|of|early|late|mid|last|this|в)[ -]"
 
-# No date can be named without one of these, and most messages have none.
-_HINTS = frozenset((*_MONTHS, *_WEEKDAYS, *_DAYS_BACK, *_SEASONS, "ago", "last", "past", "this", "weekend"))
-_HINT = re.compile("[0-9]{4}|[月天日]")
-_LETTERS = re.compile(r"[^\W\d]+")
+_NUMBER = frozenset(("0",))  # stands for any digit
+_DIGIT = re.compile("[0-9]")
+_WORDS = re.compile(r"[a-z]+|[а-я]+|一昨日|[今昨前][天日]")
 
 
 def find(text: str, today: date) -> tuple[list[Days], str]:
     """The periods that the text names, and the text without them. One without a year is the latest that has begun."""
     rest = text.lower()
-    if _HINTS.isdisjoint(_LETTERS.findall(rest)) and not _HINT.search(rest):
-        return [], text
+    present = _HINTS.intersection(_WORDS.findall(rest)) | (_NUMBER if _DIGIT.search(rest) else frozenset())
     found: list[Days] = []
-    for pattern, read in _FORMS:
-        for match in re.finditer(pattern, rest):
+    for needs, pattern, read in _FORMS if present else ():
+        for match in () if present.isdisjoint(needs) else re.finditer(pattern, rest):
             try:
                 found += read(match, today)
             except (ValueError, OverflowError):  # no such day
@@ -87,7 +88,9 @@ def _calendar(match: re.Match[str], today: date) -> list[Days]:
     while (month, day) == (2, 29) and not named.get("year") and not calendar.isleap(year):
         year -= 1
     days = Days(date(year, month, day), date(year, month, day)) if named.get("day") else _month(year, month)
-    return [Days(days.first, today) if named.get("lead") == "since" else days]
+    if named.get("lead") == "since":
+        return [Days(days.first, today)]
+    return [days._replace(yearly=not named.get("year") and named.get("lead") not in ("last", "this"))]
 
 
 def _either_order(match: re.Match[str], today: date) -> list[Days]:
@@ -146,24 +149,26 @@ def _days_back(count: int | None = None) -> Callable[[re.Match[str], date], list
     return lambda match, today: [_back("day", _DAYS_BACK[match[0]] if count is None else count, today)]
 
 
-# The more exact forms come first, and take their words out of the text. `re` compiles each at its first use.
-_FORMS: tuple[tuple[str, Callable[[re.Match[str], date], list[Days]]], ...] = (
-    (r"\b(?P<year>[0-9]{4})[-/.](?P<month>[0-9]{1,2})[-/.](?P<day>[0-9]{1,2})(?![0-9])", _calendar),
-    (rf"\b(?P<one>[0-9]{{1,2}})[-/.](?P<other>[0-9]{{1,2}})[-/.]{_YEAR}", _either_order),
-    (r"(?:(?P<year>[0-9]{4})年)?(?P<month>[0-9]{1,2})月(?:(?P<day>[0-9]{1,2})[日号])?", _calendar),
-    (rf"\b{_NTH} ?(?:of )?{_MONTH}{_THEN_YEAR}", _calendar),
-    (rf"\b{_MONTH} (?:the )?{_NTH}\b{_THEN_YEAR}", _calendar),
-    (rf"\b(?:{_PLACED})?{_MONTH},? (?:of )?{_YEAR}", _calendar),
-    (rf"\b{_PLACED}{_MONTH}", _calendar),
-    (rf"\b{_SEASON},? (?:of )?{_YEAR}", _season),
-    (rf"\b(?P<lead>last|this) {_SEASON}\b", _season),
-    (rf"\b(?:in|during|of|early|late|в) {_YEAR}", _year),
-    (rf"\b{_COUNT} {_UNIT} ago\b", _ago),
-    (rf"\b(?:past|last(?= \w+ (?:day|week|month|year)s)) (?:{_COUNT} )?{_UNIT}\b", _past),
-    (rf"(?<!the )\b(?P<lead>last|this) {_UNIT}\b", _this_or_last),
-    (rf"\b(?:last|on|this past|в|во|прошл\w+) (?P<weekday>{'|'.join(_WEEKDAYS)})\b", _weekday),
-    (r"\bday before yesterday\b", _days_back(2)),
-    (r"\blast night\b", _days_back(1)),
-    (r"\bthis (?:morning|afternoon|evening)\b", _days_back(0)),
-    (rf"(?<![a-zа-я])(?:{'|'.join(_DAYS_BACK)})(?![a-zа-я])", _days_back()),
+# The more exact forms come first, and take their words out of the text. Every tick comes here, so a form is tried
+# only if the text has one of the words that it needs.
+_FORMS: tuple[tuple[Collection[str], str, Callable[[re.Match[str], date], list[Days]]], ...] = (
+    (_NUMBER, r"\b(?P<year>[0-9]{4})[-/.](?P<month>[0-9]{1,2})[-/.](?P<day>[0-9]{1,2})(?![0-9])", _calendar),
+    (_NUMBER, rf"\b(?P<one>[0-9]{{1,2}})[-/.](?P<other>[0-9]{{1,2}})[-/.]{_YEAR}", _either_order),
+    (_NUMBER, r"(?:(?P<year>[0-9]{4})年)?(?P<month>[0-9]{1,2})月(?:(?P<day>[0-9]{1,2})[日号])?", _calendar),
+    (_MONTHS, rf"\b{_NTH} ?(?:of )?{_MONTH}{_THEN_YEAR}", _calendar),
+    (_MONTHS, rf"\b{_MONTH} (?:the )?{_NTH}\b{_THEN_YEAR}", _calendar),
+    (_MONTHS, rf"\b(?:{_PLACED})?{_MONTH},? (?:of )?{_YEAR}", _calendar),
+    (_MONTHS, rf"\b{_PLACED}{_MONTH}", _calendar),
+    (_SEASONS, rf"\b{_SEASON},? (?:of )?{_YEAR}", _season),
+    (_SEASONS, rf"\b(?P<lead>last|this) {_SEASON}\b", _season),
+    (_NUMBER, rf"\b(?:in|during|of|early|late|в) {_YEAR}", _year),
+    ({"ago"}, rf"\b{_COUNT} {_UNIT} ago\b", _ago),
+    (_UNITS, rf"\b(?:past|last(?= \w+ (?:day|week|month|year)s)) (?:{_COUNT} )?{_UNIT}\b", _past),
+    (_UNITS, rf"(?<!the )\b(?P<lead>last|this) {_UNIT}\b", _this_or_last),
+    (_WEEKDAYS, rf"\b(?:last|on|this past|в|во|прошл\w+) (?P<weekday>{'|'.join(_WEEKDAYS)})\b", _weekday),
+    ({"yesterday"}, r"\bday before yesterday\b", _days_back(2)),
+    ({"night"}, r"\blast night\b", _days_back(1)),
+    (_PARTS, rf"\bthis (?:{'|'.join(_PARTS)})\b", _days_back(0)),
+    (_DAYS_BACK, rf"(?<![a-zа-я])(?:{'|'.join(_DAYS_BACK)})(?![a-zа-я])", _days_back()),
 )
+_HINTS = frozenset(word for needs, _, _ in _FORMS for word in needs)

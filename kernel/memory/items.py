@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from cogg.kernel import clock
 from cogg.kernel.seam.present import Item, ItemKind
 from cogg.kernel.seam.proposal import NoteType
-from cogg.kernel.store import tables
+from cogg.kernel.store import payloads, tables
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.statements import Sql, among, param
 from cogg.kernel.store.tables import Note, Payload, table
@@ -27,17 +27,24 @@ _SPAN = sa.case(
     (_item.c.length.is_(None), _payload.c.text),
     else_=sa.func.substr(_payload.c.text, _item.c.start + 1, _item.c.length),
 )
+_COLUMNS = (
+    *(_item.c.id, _item.c.kind, _SPAN, _item.c.at, _text_of(_item.c.speaker), _text_of(_item.c.source)),
+    *(_item.c.length, _text_of(_note.c.key), _note.c.type, _note.c.version, _note.c.pinned, _note.c.closed),
+    *(_note.c.inferred, _note.c.due, _note.c.current),
+)
 _ITEMS = (
-    sa.select(
-        *(_item.c.id, _item.c.kind, _SPAN, _item.c.at, _text_of(_item.c.speaker), _text_of(_item.c.source)),
-        *(_item.c.length, _text_of(_note.c.key), _note.c.type, _note.c.version, _note.c.pinned, _note.c.closed),
-        *(_note.c.inferred, _note.c.due, _note.c.current),
-    )
+    sa.select(*_COLUMNS)
     .select_from(_item.join(_payload, _payload.c.id == _item.c.text).outerjoin(_note, _note.c.item == _item.c.id))
     .where(_payload.c.salt.is_not(None))
 )
 _TURNS = _ITEMS.where(_item.c.kind != ItemKind.NOTE.value, _item.c.start == 0, _item.c.id > param("after"))
-_BY_ID = Sql[Any](_ITEMS.where(among(_item.c.id, "ids")))
+# `substr` reads a long text again for each of its passages, so here they come without it.
+_WHOLE = sa.case((_item.c.length.is_(None), _payload.c.text))
+_BY_ID = Sql[Any](
+    _ITEMS.with_only_columns(*(_WHOLE if it is _SPAN else it for it in _COLUMNS), _item.c.text, _item.c.start).where(
+        among(_item.c.id, "ids")
+    )
+)
 _NEWEST_TURNS = Sql[Any](_TURNS.order_by(_item.c.id.desc()).limit(param("limit")))
 _OLDEST_OWN_TURNS = Sql[Any](
     _TURNS.where(_item.c.kind != ItemKind.IMPORTED.value).order_by(_item.c.id).limit(param("limit"))
@@ -72,9 +79,17 @@ def number(handle: str) -> int:
 def load(tx: Tx, ids: Iterable[int], zone: tzinfo = UTC, *, current_only: bool = False) -> list[Item]:
     """The items with these ids, in the same order. Erased ones are left out, and on request outdated notes."""
     wanted = list(ids)
-    rows = {row[0]: row for row in tx.each(_BY_ID, ids=json.dumps(wanted))} if wanted else {}
-    found = (rows[item] for item in wanted if item in rows)
-    return [_make(row, zone) for row in found if not (current_only and (row.current == 0 or row.closed))]
+    found, held, whole = {}, None, ""
+    for row in tx.all(_BY_ID, ids=json.dumps(wanted)) if wanted else ():
+        if current_only and (row.current == 0 or row.closed):
+            continue
+        *columns, payload, start = row
+        if row.length is not None:
+            if payload != held:
+                held, whole = payload, payloads.read(tx, payload)
+            columns[2] = whole[start : start + row.length]
+        found[row.id] = _make(columns, zone)
+    return [found[item] for item in wanted if item in found]
 
 
 def recent(tx: Tx, zone: tzinfo, *, limit: int, after: int = 0) -> list[Item]:

@@ -2,7 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta, tzinfo
+from datetime import date, datetime, timedelta, tzinfo
+from itertools import chain
 
 from cogg.kernel import clock
 from cogg.kernel.memory import cues, dates, words
@@ -11,7 +12,8 @@ from cogg.kernel.store.database import Tx
 
 LONGEST = 2000
 
-_QUESTION = re.compile(r"(?:^|(?<=[.!?\n。！？]))[^.!?\n。！？]*[?？]")
+_YEARS = 10
+_SENTENCE = re.compile(r"[^.!?\n。！？]+[?？]?")
 _NAME_OR_NUMBER = re.compile(r" (?<=[^.!?] )[A-ZА-Я0-9]\w+")
 
 
@@ -41,20 +43,27 @@ def read(tx: Tx, text: str, zone: tzinfo, most_terms: int) -> Query:
     terms = [term for term in terms if term not in names]
     if len(terms) > most_terms:
         terms = _most_telling(terms, text)[:most_terms]
-    periods = [
-        (_midnight(first, zone), _midnight(last + timedelta(days=1), zone))
-        for first, last in days
-        if first.year > 1 and last.year < date.max.year
-    ]
+    periods = [_period(tx, each, zone) for each in days if each.first.year > _YEARS and each.last < date.max]
     return Query(rest, terms, names[:2], speakers, periods, date_terms[:3], cues.asks_when(text))
 
 
 def _most_telling(terms: list[str], text: str) -> list[str]:
     """Without asking the index: first the words of a question, then names and numbers, then long words."""
-    asked = set(words.terms(" ".join(_QUESTION.findall(text)))) if "?" in text or "？" in text else ()
+    asked = set(words.terms("".join([sentence for sentence in _SENTENCE.findall(text) if sentence[-1] in "?？"])))
     marked = set(words.terms("".join(_NAME_OR_NUMBER.findall(text))))
     return sorted(terms, key=lambda term: (term not in asked, term not in marked, -len(term)))
 
 
-def _midnight(day: date, zone: tzinfo) -> int:
-    return clock.instant(datetime.combine(day, time(), zone))
+def _period(tx: Tx, days: dates.Days, zone: tzinfo) -> tuple[int, int]:
+    """Days without a year are those of the latest year in which anything was said on them."""
+    periods = (
+        (_midnight(days.first, back, zone), _midnight(days.last + timedelta(days=1), back, zone))
+        for back in range(_YEARS if days.yearly else 1)
+    )
+    latest = next(periods)
+    return next((period for period in chain([latest], periods) if search.dated(tx, *period, 1)), latest)
+
+
+def _midnight(day: date, years_back: int, zone: tzinfo) -> int:
+    first = datetime(day.year - years_back, day.month, 1, tzinfo=zone)
+    return clock.instant(first + timedelta(days=day.day - 1))

@@ -1,7 +1,8 @@
 """Scoring the candidates of a search. It is a weighted sum, and touches no store."""
 
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cache, reduce
+from operator import or_
 from typing import NamedTuple
 
 from cogg.kernel import clock
@@ -14,7 +15,7 @@ from cogg.kernel.store.search import Facts
 PAUSE = 8 * clock.HOUR  # after which a turn no longer answers the one before it
 _AFTERMATH = 7 * clock.DAY  # people tell of a day in the week after it
 _BEFORE, _AFTER = 0.6, 0.45  # the worth of a term that only the two turns before, or the two after, hold
-_PASSAGE = 8  # turns on each side that count as the same stretch of talk
+_STRETCH = 8  # turns on each side that count as the same stretch of talk
 _USUAL_SIZE = 30  # terms; a text with more matches more by chance
 _NOTE, _MESSAGE = ItemKind.NOTE.value, ItemKind.MESSAGE.value
 
@@ -35,7 +36,7 @@ class Weights(NamedTuple):
     meaning_near: float = 0  # the best among itself and its neighbours
 
 
-BY_WORDS = Weights(4.8, 1.8, 2.6, 5.5, 2.0, 0.6, -0.6, 0.4, 0.7, 2.2)
+BY_WORDS = Weights(5.1, 1.8, 2.6, 5.9, 3.0, 0.5, -0.6, 0.3, 0.6, 2.3)
 WITH_MEANING = Weights(1.2, 1.2, 2.4, 4.9, 2.1, 0.7, -0.6, 0.2, 0.5, 2.0, 5.3, 2.3, 9.2)
 
 
@@ -66,13 +67,12 @@ def scores(
                 for other in (item - 1, item - 2, item + 1, item + 2)
                 if (row := facts.get(other)) and row[1] != _NOTE and -PAUSE < row[2] - at < PAUSE
             ]
-            own = earlier = near = wide = held(item, 0)
+            own = earlier = near = held(item, 0)
             for other in around:
                 near |= held(other, 0)
                 if other < item:
                     earlier = near
-            for other in range(item - _PASSAGE, item + _PASSAGE + 1):
-                wide |= held(other, 0)
+            wide = reduce(or_, filter(None, map(held, range(item - _STRETCH, item + _STRETCH + 1))), 0)
             if not around or around[0] > item:
                 score += weights.opens
             elif asked := bool(facts[around[0]][5] & cues.ASKS):

@@ -37,7 +37,9 @@ def recall(
     effort = _THOROUGH if not quick else _QUESTION if len(asked.terms) < _QUICK_TERMS else _REMARK
     found = matches.find(tx, asked, effort)
     room = effort.seeds if quick else max(effort.seeds, limit)
-    seeds, notes = _best(found.turns, found, room, skip), _best(found.notes, found, room, skip)
+    # A speaker's name alone does not make a turn relevant: it is mostly a greeting. It does a note.
+    seeds = _best({item: terms for item, terms in found.turns.items() if terms & ~found.names}, found, room, skip)
+    notes = _best(found.notes, found, room, skip)
     probe = vectors.probe(embedder, asked, found.rarity) if embedder else None
     if probe:
         seeds += vectors.nearest(tx, probe, room // 2, supported=bool(seeds or notes))
@@ -61,7 +63,7 @@ def _best(held: dict[int, int], found: Matches, count: int, skip: Container[int]
     """The items with the weightiest terms: the newest among equals, and the first mention as well."""
     weight, dated = found.weight, set(found.dated)
     ranked = sorted(
-        [(item in dated, weight[terms], item) for item, terms in held.items() if weight[terms] and item not in skip],
+        [(item in dated, weight[terms], item) for item, terms in held.items() if item not in skip],
         reverse=True,
     )
     if len(ranked) <= count:

@@ -16,7 +16,7 @@ NOTES = 2**40
 _SCHEMA = (
     "CREATE VIRTUAL TABLE search USING fts5(terms, content='', detail=none, columnsize=0, tokenize='ascii')",
     # A look-up scans one page of each segment, so both are kept small.
-    "INSERT INTO search (search, rank) VALUES ('automerge', 2), ('pgsz', 500)",
+    "INSERT INTO search (search, rank) VALUES ('automerge', 2), ('crisismerge', 3), ('pgsz', 500)",
     "CREATE TABLE search_item (item INTEGER PRIMARY KEY, size INTEGER NOT NULL, cues INTEGER NOT NULL)",
     "CREATE TABLE search_speaker (term TEXT, speaker INTEGER, PRIMARY KEY (term, speaker)) WITHOUT ROWID",
     "CREATE TABLE search_gist (item INTEGER PRIMARY KEY, vector BLOB NOT NULL)",

@@ -59,7 +59,8 @@ THURSDAY = date(2027, 1, 7)
     ],
 )
 def test_a_named_period_is_read(text, first, last):
-    assert dates.find(text, THURSDAY)[0] == [(date.fromisoformat(first), date.fromisoformat(last or first))]
+    (days,) = dates.find(text, THURSDAY)[0]
+    assert (str(days.first), str(days.last)) == (first, last or first)
 
 
 @pytest.mark.parametrize(
@@ -84,4 +85,4 @@ PIECES = "last this past in since of 0 00 29 31 999 0000 9999 2024 - / 年 月 �
 def test_any_text_gives_a_few_well_formed_periods(pieces, gap):
     found, _ = dates.find(gap.join(pieces), THURSDAY)
     assert len(found) <= 4
-    assert all(first <= last or last == THURSDAY for first, last in found)
+    assert all(first <= last or last == THURSDAY for first, last, _ in found)

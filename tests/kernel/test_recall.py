@@ -100,6 +100,20 @@ def test_a_relative_day_is_on_the_subjects_clock(subject, clock):
     assert recalled(subject, "breakfast yesterday")[0] == "Toast for breakfast."
 
 
+def test_a_date_without_a_year_is_in_the_latest_year_that_has_turns_on_it(subject, clock):
+    said(subject, "Ramen.", "Toast.", "Eggs.", apart=timedelta(days=365))
+    assert recalled(subject, "What did we talk about on 1 March?") == ["Eggs."]
+    clock.move_to("2031-06-01")
+    assert recalled(subject, "What did we talk about in March?") == ["Eggs."]
+    assert recalled(subject, "What did we talk about last March?") == []
+
+
+def test_a_note_about_a_speaker_is_found_by_their_name(subject):
+    said(subject, "Hello.", "Hello, Ada.")
+    subject.add_note("allergy", "Ada is allergic to nuts.")
+    assert recalled(subject, "Which food must Ada avoid?") == ["Ada is allergic to nuts."]
+
+
 def test_a_date_is_also_found_where_a_turn_names_it(subject):
     said(subject, "The wedding is on 14 June.", "Nothing much.")
     assert recalled(subject, "What is on 14 June?") == ["The wedding is on 14 June."]
