@@ -13,7 +13,7 @@ from cogg.flows.assembly import Assembly, Seat
 from cogg.flows.config.load import load
 from cogg.flows.dispatch import dispatch
 from cogg.flows.resident import assembly_of
-from cogg.flows.tasks import Tasks, name_of, state_of
+from cogg.flows.tasks import NO_STORAGE, Tasks, name_of, state_of
 from cogg.kernel import clock, operations
 from cogg.kernel.failures import CoggError, FailureClass
 from cogg.kernel.seam.present import OccasionKind
@@ -24,7 +24,7 @@ SHORT_GAP = 2 * clock.SECOND  # by which a run may be early and still wait for i
 _BY_HAND = "An operator woke the subject from Prefect."
 
 
-@flow(name="tick", persist_result=False, log_prints=False, retries=0)
+@flow(name="tick", persist_result=False, result_storage=NO_STORAGE, log_prints=False, retries=0)
 def tick(config: str, subject: str, genesis: str, wake: str | None = None) -> State[Any]:
     """Run the one tick that is due.
 

@@ -15,12 +15,13 @@ from prefect.client.schemas.objects import FlowRun
 from prefect.client.schemas.responses import SetStateStatus
 from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
+from prefect.filesystems import LocalFileSystem
 from prefect.results import ResultStore
 from prefect.states import Pending, Running
 
 from cogg.flows import ahead, deployed, deploying, mirroring
 from cogg.flows.assembly import Assembly
-from cogg.flows.tasks import Tasks, name_of, state_of
+from cogg.flows.tasks import NO_STORAGE, Tasks, name_of, state_of
 from cogg.flows.tick import Step, call, tick
 from cogg.kernel import clock
 from cogg.kernel.core import Core
@@ -34,6 +35,7 @@ from cogg.schedules.link import Link
 from cogg.schedules.mirror import Mirror
 from cogg.schedules.slots import NEXT, Slot
 
+_NO_RESULTS = ResultStore(result_storage=LocalFileSystem(basepath=str(NO_STORAGE)))
 _PATIENCE = 3  # seconds for which a tick waits for its run to be opened
 _CROWD = 4  # runs being opened, behind which a tick does not wait at all
 _MOST_UNFINISHED = 200  # past which ticks are not recorded, until the server has caught up
@@ -145,7 +147,7 @@ class Recorder:
         with (
             self.link.serving_tasks(),
             FlowRunContext(
-                flow=flow, flow_run=run, client=client, task_runner=flow.task_runner, result_store=ResultStore()
+                flow=flow, flow_run=run, client=client, task_runner=flow.task_runner, result_store=_NO_RESULTS
             ),
         ):
             yield Tasks()

@@ -1,14 +1,19 @@
 """The steps of a tick as Prefect tasks. Prefect is handed names, failure classes and codes, and never a value."""
 
 import logging
+import os
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import cache, partial
+from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar
+from uuid import UUID, uuid4
 
-from prefect import State, Task, allow_failure
+from prefect import State, Task
 from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import RunInput, TaskRunResult
 from prefect.states import Completed, Failed
+from prefect.task_engine import run_task_sync
 
 from cogg.kernel.failures import CoggError, FailureClass
 from cogg.kernel.tick.present import Ask, Draft
@@ -17,6 +22,9 @@ from cogg.kernel.tick.results import TickResult, TickStatus
 P = ParamSpec("P")
 T = TypeVar("T")
 
+# No result is stored. With no place named for them, each task would ask the server for one.
+NO_STORAGE = Path(os.devnull)
+
 log = logging.getLogger(__name__)
 
 
@@ -24,15 +32,17 @@ class Tasks:
     """A `Step` for one tick. Each task has an edge from the one before it, whose result or failure it takes up."""
 
     def __init__(self) -> None:
-        self._last: State[Any] | None = None
+        self._last: UUID | None = None
 
     def __call__(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         asks = (it.ask if isinstance(it, Draft) else it for it in args)
         substrate = next((f" {ask.substrate.profile.name}" for ask in asks if isinstance(ask, Ask)), "")
         work = _Work(partial(function, *args, **kwargs), function.__name__ + substrate)
-        before = [allow_failure(self._last)] if self._last else None
+        before, self._last = self._last, uuid4()
+        edges: set[RunInput] = {TaskRunResult(id=before)} if before else set()
         try:
-            self._last = _task(function.__name__)(work, wait_for=before, return_state=True)
+            task = _task(function.__name__)
+            run_task_sync(task, self._last, parameters={"work": work}, dependencies={"work": edges})
         except Exception as error:
             log.warning("Prefect could not record the step `%s` (%s).", work.name, type(error).__name__)
         return work.run().result()

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal, Self
 from urllib.parse import urlsplit
 
 from cogg.api import presence
+from cogg.api.chores import Embedding
 from cogg.api.presence import Claim, Presence
 from cogg.api.runtime import Runtime
 from cogg.api.ticker import Ticker, TickRequest, named_server
@@ -55,6 +56,7 @@ class Daemon(Ticker):
         self.started_with = self._assembly.project.config.runtime
         self._followed = self._assembly.project
         self._loop = Loop(self, self.stopping)
+        self._embedding = Embedding(self.runtime)
         self._conductor: Conductor | None = None
         self._cleanup = ExitStack()
 
@@ -72,9 +74,9 @@ class Daemon(Ticker):
                 self._start_prefect(stack)
             gc.freeze()  # or each full collection would walk all that was imported, while a person waits
             stack.callback(self._loop.wait_until_idle, _LAST_TICKS)
-            looping = threading.Thread(target=self._loop.run, name="cogg-loop", daemon=True)
-            looping.start()
-            stack.callback(looping.join, _LAST_TICKS)
+            for work in (self._loop.run, self._embedding.run):
+                (thread := threading.Thread(target=work, daemon=True)).start()
+                stack.callback(thread.join, _LAST_TICKS)
             stack.callback(self.stop)
             self._cleanup = stack.pop_all()
         return self
@@ -128,6 +130,7 @@ class Daemon(Ticker):
                 result = tick(self._assembly.seat(subject), evidence=evidence, until=until)
         if result.status is TickStatus.COMMITTED:
             log.info("%s: tick %d, %s, %s", subject, result.tick, result.occasion_kind, result.kind)
+            self._embedding.note(subject)
             # If the next tick will begin a new generation of the context, that is computed while the subject sleeps.
             threading.Thread(target=self.prepare, args=(subject,), daemon=True).start()
         elif result.error and not self.stopping.is_set():

@@ -16,7 +16,7 @@ from tests.schedules.support import MIND, QUICK, Up, calls, free_port, listener,
 
 @pytest.fixture
 def runtime():
-    return {"orchestrator": "direct", "api": {"port": free_port()}}
+    return {"orchestrator": "direct", "semantic": False, "api": {"port": free_port()}}
 
 
 def test_commands_tick_in_it_and_wakes_fire_whatever_another_subject_does(project, runtime):

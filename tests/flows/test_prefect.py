@@ -29,7 +29,7 @@ def home(tmp_path_factory):
     with Project(tmp_path_factory.mktemp("up")) as project:
         subjects = {name: {"timezone": "UTC", "substrates": ["respond"]} for name in NAMES}
         subjects["fallback"] = {"timezone": "UTC", "substrates": ["broken", "respond"]}
-        ports = {"api": {"port": free_port()}, "prefect": {"port": free_port()}}
+        ports = {"api": {"port": free_port()}, "prefect": {"port": free_port()}, "semantic": False}
         yield project.mind(MIND).configure(runtime=ports, substrates=SUBSTRATES, subjects=subjects, limits=QUICK)
 
 
@@ -268,12 +268,17 @@ def test_prefect_was_given_no_text(home, up, prefect):
 def test_ticks_go_on_when_the_server_is_killed_and_its_database_deleted(home, up, prefect):
     subject = home.open("survivor")
     subject.add_wake("later", after="1h", key="later")
-    subject.add_wake("soon", after="3s")
-    scheduled(prefect, "survivor", 2)
-    (server,) = up.children()
+    scheduled(prefect, "survivor", 1)
+    (home.folder / "hang").touch()
+    called, (server,) = len(calls(home)), up.children()
+    subject.submit("hang")
+    eventually(lambda: len(calls(home)) > called)
     server.suspend()
+    (home.folder / "hang").unlink()
+    eventually(lambda: "Heard: hang" in speeches(subject), 8)
     for path in (home.data_dir / "prefect").glob("prefect.db*"):
         path.unlink()
+    subject.add_wake("soon", after="1s")
     server.kill()
 
     assert subject.message("still there?").speech == "Heard: still there?"
@@ -283,7 +288,7 @@ def test_ticks_go_on_when_the_server_is_killed_and_its_database_deleted(home, up
     subject.message("and now?")
     (run,) = eventually(lambda: prefect.runs("tick/survivor", "Committed"))
     assert len(prefect.graph(run, 5)) == 5
-    assert sorted(speeches(subject)) == ["Heard: and now?", "Heard: soon", "Heard: still there?"]
+    assert sorted(speeches(subject)) == ["Heard: and now?", "Heard: hang", "Heard: soon", "Heard: still there?"]
     assert subject.verify().ok
 
 

@@ -12,7 +12,11 @@ MESSAGES = "/v1/subjects/physalia/messages"
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
     with Project(tmp_path_factory.mktemp("http")) as project:
-        runtime = {"orchestrator": "direct", "api": {"port": free_port(), "allowed_hosts": ["cogg.example"]}}
+        runtime = {
+            "orchestrator": "direct",
+            "semantic": False,
+            "api": {"port": free_port(), "allowed_hosts": ["cogg.example"]},
+        }
         yield project.mind(MIND).configure(runtime=runtime, subjects={"physalia": {}, "other": {}})
 
 
