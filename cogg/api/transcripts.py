@@ -1,6 +1,7 @@
 """Reading what is imported: rows, JSON Lines, and the conversations.json of a ChatGPT export."""
 
 import codecs
+import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime, tzinfo
@@ -16,8 +17,12 @@ from cogg.kernel.values import storable
 
 FIELDS = ("id", "at", "speaker", "text")
 MAX_NAME = 512
+CHUNK = 2**18
 
 _LONGEST_LINE = 8 * MAX_TEXT
+_LONGEST_ENTRY = 100_000_000
+_DECODER = json.JSONDecoder()
+_VISIBLE = re.compile(r"\S")
 _EARLIEST, _LATEST = -(2**45), 2**47  # about the years 850 and 6400
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _RFC_2822 = re.compile(r"(?:\w{3}, )?\d\d? [A-Za-z]{3} \d{4} \d\d:\d\d(?::\d\d)?(?: (?:[+-]\d{4}|GMT|UTC?))?")
@@ -65,17 +70,73 @@ def _lines(file: BufferedReader, name: str) -> Iterator[Placed]:
 
 
 def _listed(file: BufferedReader, name: str) -> Iterator[Placed]:
-    import ijson  # type: ignore[import-untyped]
-
-    number = 0
+    done = 0
     try:
-        for number, entry in enumerate(ijson.items(file, "item", use_float=True), 1):
+        for entry, source in _Array(file):
             if isinstance(entry, dict) and "mapping" in entry:
-                yield from _conversation(entry, f"{name}, conversation {number:,}")
+                yield from _conversation(entry, f"{name}, conversation {done + 1:,}")
             else:
-                yield f"{name}, entry {number:,}", entry
-    except (ijson.JSONError, UnicodeDecodeError):
-        raise _invalid(f"{name}, after {number:,} entries", "the JSON is cut short, malformed or not UTF-8") from None
+                yield f"{name}, entry {done + 1:,}", strict_json.loads(source)
+            done += 1
+    except UnicodeDecodeError:
+        raise _invalid(name, "it is not UTF-8 text") from None
+    except (ValueError, RecursionError) as error:
+        problem = "it is nested too deeply" if isinstance(error, RecursionError) else getattr(error, "msg", error)
+        raise _invalid(f"{name}, entry {done + 1:,}", f"the JSON is cut short or malformed ({problem})") from None
+
+
+class _Array:
+    """The entries of a JSON array with the text of each, holding little more than one of them in memory."""
+
+    def __init__(self, file: BufferedReader) -> None:
+        self._file = file
+        self._decoder = codecs.getincrementaldecoder("utf-8")()
+        self._text, self._at = "", 0
+
+    def __iter__(self) -> Iterator[tuple[object, str]]:
+        self._expect("[")
+        if self._next() != "]":
+            yield self._entry()
+        while self._expect(",]") == ",":
+            yield self._entry()
+        if self._next():
+            raise ValueError("there is more after the end of the list")
+
+    def _entry(self) -> tuple[object, str]:
+        self._next()
+        while True:
+            try:
+                entry, end = _DECODER.raw_decode(self._text, self._at)
+            except json.JSONDecodeError:
+                if not self._read_more():
+                    raise
+            else:
+                start, self._at = self._at, end
+                return entry, self._text[start:end]
+
+    def _expect(self, marks: str) -> str:
+        mark = self._next()
+        if not mark or mark not in marks:
+            raise ValueError(f"expecting {' or '.join(marks)}")
+        self._at += 1
+        return mark
+
+    def _next(self) -> str:
+        """Skip white space, and return the character after it, if any."""
+        while not (found := _VISIBLE.search(self._text, self._at)):
+            self._at = len(self._text)
+            if not self._read_more():
+                return ""
+        self._at = found.start()
+        return found[0]
+
+    def _read_more(self) -> bool:
+        left = len(self._text) - self._at
+        if left > _LONGEST_ENTRY:
+            raise ValueError(f"no entry ends within {_LONGEST_ENTRY:,} characters")
+        chunk = self._file.read(max(left, CHUNK))
+        self._text, self._at = self._text[self._at :] + self._decoder.decode(chunk, final=not chunk), 0
+        return bool(chunk)
 
 
 def _conversation(conversation: dict[str, Any], where: str) -> list[Placed]:

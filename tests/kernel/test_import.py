@@ -2,6 +2,7 @@ import io
 import json
 import signal
 from datetime import UTC, datetime
+from unittest import mock
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -122,7 +123,9 @@ def test_a_file_as_people_save_it_reads_the_same(content):
         (lines(ROW).replace(b"Miso", b"Mis\xf6"), "line 1: it is not UTF-8"),
         (json.dumps(ROW).encode("utf-16"), "not UTF-8"),
         (b"PK\x03\x04", "ZIP"),
-        (json.dumps([ROW, ROW]).encode()[:-9], "after 1 entries"),
+        (json.dumps([ROW, ROW]).encode()[:-9], "entry 2: the JSON is cut short"),
+        (json.dumps([ROW, ROW]).encode()[:-1], "cut short"),
+        pytest.param(b"[" * 100_000, "nested too deeply", id="deep"),
         (lines([ROW], [ROW]), "malformed"),
         (b'[{"mapping": {"a": {"parent": "a"}}, "current_node": "a"}]', "conversation 1"),
         (b'[{"mapping": {}, "current_node": "gone"}]', "conversation 1"),
@@ -148,7 +151,7 @@ def test_a_chatgpt_export_gives_the_branch_that_was_shown():
         "root": {"parent": None, "message": None},
         "rules": node("root", "system", "Be brief."),
         "profile": node("rules", "user", "About me", metadata={"is_visually_hidden_from_conversation": True}),
-        "ask": node("profile", "user", picture, "What breed is this?\0"),
+        "ask": node("profile", "user", picture, "What breed is this?\0\udc00"),
         "discarded": node("ask", "assistant", "A poodle."),
         "call": node("ask", "assistant", "search()", recipient="browser"),
         "result": node("call", "tool", "Ten links."),
@@ -157,7 +160,7 @@ def test_a_chatgpt_export_gives_the_branch_that_was_shown():
     }
     start = clock.instant(AT)
     assert parsed(export({"create_time": 1709285400, "mapping": mapping, "current_node": "spoken"})) == [
-        ("ask", start, "user", "What breed is this?\ufffd"),
+        ("ask", start, "user", "What breed is this?\ufffd\ufffd"),
         ("answer", start + 60_500, "assistant", "A collie."),
         ("spoken", start + 60_500, "user", "And its age?"),
     ]
@@ -169,15 +172,17 @@ WORD = st.sampled_from(KEYS.split())
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | WORD,
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(WORD, inner, max_size=5),
+    max_leaves=8,
 )
 
 
-@given(st.lists(TEXT, max_size=4), st.booleans())
-def test_any_text_is_read_as_it_was_written(texts, escaped):
+@given(st.lists(TEXT, max_size=4), st.booleans(), st.integers(1, 100))
+def test_any_text_is_read_as_it_was_written_wherever_a_chunk_ends(texts, escaped, chunk):
     rows = [ROW | {"text": text} for text in texts]
     as_lines = "\n".join(json.dumps(row, ensure_ascii=escaped) for row in rows)
     for content in (as_lines, json.dumps(rows, ensure_ascii=escaped)):
-        assert [said.text for said in parsed(content.encode())] == texts
+        with mock.patch.object(transcripts, "CHUNK", chunk):
+            assert [said.text for said in parsed(content.encode())] == texts
 
 
 @given(
