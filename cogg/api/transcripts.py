@@ -26,6 +26,7 @@ _VISIBLE = re.compile(r"\S")
 _EARLIEST, _LATEST = -(2**45), 2**47  # about the years 850 and 6400
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _RFC_2822 = re.compile(r"(?:\w{3}, )?\d\d? [A-Za-z]{3} \d{4} \d\d:\d\d(?::\d\d)?(?: (?:[+-]\d{4}|GMT|UTC?))?")
+_MACHINERY = ("system", "developer", "tool")
 _AGAIN = "Correct it and import again. No turn is stored twice."
 
 Placed = tuple[str, object]  # where a row is, and the row
@@ -147,7 +148,7 @@ def _conversation(conversation: dict[str, Any], where: str) -> list[Placed]:
         for key, message in _branch(conversation):
             at, role = message.get("create_time") or at, message["author"]["role"]
             hidden = (message.get("metadata") or {}).get("is_visually_hidden_from_conversation")
-            if role in ("user", "assistant") and message.get("recipient") in ("all", None) and not hidden:
+            if role not in _MACHINERY and message.get("recipient") in ("all", None) and not hidden:
                 # A part that is not text is a picture or a recording, which may have a transcript.
                 parts = (it.get("text") if isinstance(it, dict) else it for it in message["content"].get("parts") or ())
                 text = _UNSTORABLE.sub("\ufffd", "\n".join(filter(None, parts)))
@@ -180,7 +181,7 @@ def _said(row: object, zone: tzinfo) -> Said:
     if not source:
         raise ValueError("`id` is empty")
     speaker = None if speaker is None else _text("speaker", speaker, MAX_NAME).strip()
-    return Said(source, _instant(at, zone), speaker or None, _text("text", text, MAX_TEXT))
+    return Said(source, _instant(at, zone), speaker or None, "" if text is None else _text("text", text, MAX_TEXT))
 
 
 def _text(field: str, value: object, most: int) -> str:

@@ -1,6 +1,7 @@
 """Importing turns from elsewhere, as signed records that move neither `tick` nor `head`."""
 
 import json
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -91,7 +92,8 @@ def _unknown(tx: Tx, batch: list[_Prepared], counts: Counter[str]) -> Iterator[_
     for row in batch:
         said, namesakes = row.said, known[row.said.id]
         if any(
-            abs(at - said.at) < _SAME_TIME and (text is None or (speaker, text) == (said.speaker, said.text))
+            abs(at - said.at) < _SAME_TIME
+            and (text is None or _plain(speaker, text) == _plain(said.speaker, said.text))
             for at, speaker, text in namesakes
         ):
             counts["skipped"] += 1
@@ -100,6 +102,11 @@ def _unknown(tx: Tx, batch: list[_Prepared], counts: Counter[str]) -> Iterator[_
         counts["reused_ids"] += bool(namesakes)
         namesakes.append((said.at, said.speaker, said.text))
         yield row
+
+
+def _plain(speaker: str | None, text: str) -> list[list[str]]:
+    """What stays the same when another program saves the file."""
+    return [unicodedata.normalize("NFC", it).split() for it in (speaker or "", text)]
 
 
 def _store(tx: Tx, new: list[_Prepared]) -> Entry:

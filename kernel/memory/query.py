@@ -38,8 +38,8 @@ def read(tx: Tx, text: str, zone: tzinfo, most_terms: int) -> Query:
     named = search.speakers(tx, terms) if terms else []
     names = list(dict.fromkeys(term for term, _ in named))
     # The first one named is usually who the question is about.
-    share = 1.0 if len({speaker for _, speaker in named}) == 1 else 0.5
-    speakers = {speaker: share for term, speaker in named if term == names[0]}
+    first = {speaker for term, speaker in named if term == names[0]}
+    speakers = dict.fromkeys(first, 1.0 if all(speaker in first for _, speaker in named) else 0.5)
     terms = [term for term in terms if term not in names]
     if len(terms) > most_terms:
         terms = _most_telling(terms, text)[:most_terms]

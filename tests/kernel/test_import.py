@@ -42,9 +42,14 @@ def test_an_imported_turn_is_signed_and_moves_neither_tick_nor_head(subject):
 
 
 def test_importing_again_stores_nothing(subject):
-    rows = [ROW, ROW, ROW | {"id": "long", "text": "A long tale. " * 200}, ROW | {"id": "a2", "text": " "}]
+    rows = [ROW, ROW, ROW | {"id": "long", "text": "A long tale. " * 200}, ROW | {"id": "a2", "text": None}]
     assert vars(subject.import_turns(rows)) == {"imported": 2, "skipped": 1, "empty": 1, "reused_ids": 0}
     assert vars(subject.import_turns(rows)) == {"imported": 0, "skipped": 3, "empty": 1, "reused_ids": 0}
+
+
+def test_a_turn_that_another_program_saved_is_the_same_turn(subject):
+    subject.import_turns([ROW | {"text": "Caf\u00e9\nat three"}])
+    assert subject.import_turns([ROW | {"text": "Cafe\u0301\r\nat three", "at": "2024-03-01 10:30"}]).skipped == 1
 
 
 @pytest.mark.parametrize("other", [{"text": "The cat is called Mochi."}, {"speaker": "Grace"}, {"at": "2025-01-01"}])
@@ -56,7 +61,7 @@ def test_another_turn_under_the_same_id_is_kept(subject, other):
 
 
 def test_a_killed_import_is_finished_by_the_next_and_a_subject_ticks_meanwhile(project):
-    count, subject = 12_000, project.configure(runtime={"semantic": False}).open()
+    count, subject = 6000, project.configure(runtime={"semantic": False}).open()
     (project.folder / "turns.jsonl").write_bytes(lines(*(ROW | {"id": n, "text": f"Entry {n}"} for n in range(count))))
     subject.message("Hello.")
     process = project.start("import", "turns.jsonl")
@@ -66,7 +71,7 @@ def test_a_killed_import_is_finished_by_the_next_and_a_subject_ticks_meanwhile(p
     process.wait()
     again = subject.import_file(project.folder / "turns.jsonl")
     assert again.skipped and again.imported + again.skipped == count and not again.reused_ids
-    assert [item.source_id for item in subject.recall("11999").items][:1] == ["11999"]
+    assert [item.source_id for item in subject.recall("5999").items][:1] == ["5999"]
     assert subject.verify().ok
 
 

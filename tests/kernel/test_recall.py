@@ -92,6 +92,11 @@ def test_the_speaker_who_is_named_comes_first(subject):
     assert recalled(subject, "What did Grace say?") == ["I adopted a dog."]
 
 
+def test_a_speaker_is_known_under_each_spelling(subject):
+    said(subject, "I adopted a cat.", "I adopted a hen.", "I adopted a dog.", speakers=("Zoë", "ZOE B.", "Grace"))
+    assert recalled(subject, "What did zoe adopt?")[2] == "I adopted a dog."
+
+
 def test_a_relative_day_is_on_the_subjects_clock(subject, clock):
     clock.move_to("2024-03-07T03:00:00Z")
     monday_night_in_utc = datetime(2024, 3, 4, 23, tzinfo=UTC)
