@@ -54,6 +54,7 @@ class Recorder:
         self._lock = threading.Lock()
         self._opening: dict[Future[FlowRun | None], float] = {}
         self._unfinished = 0
+        self._deployed = 0
         self._openers = ThreadPoolExecutor(2, "cogg-opener")
         self._background = ThreadPoolExecutor(1, "cogg-recorder")
 
@@ -91,9 +92,22 @@ class Recorder:
                 self._mirrored.pop(subject, None)
                 self.changed(subject)
 
+    def in_order(self) -> bool:
+        """Whether the server still has the deployments, and as many coming runs as it should. It takes one request."""
+        mirrors, expected = list(self._mirrors.values()), 0
+        if self._unfinished or self._stale:
+            return True  # a count would mean nothing just now
+        for its in mirrors:
+            with mirroring.apart(its.core.name):
+                expected += len(mirroring.wanted(its.core, served=self._served))
+        with self.link.settings():
+            found = mirror.count_coming(self.link.client, [its.deployment for its in mirrors])
+        return found == expected and len(mirrors) >= self._deployed
+
     def repair(self) -> None:
         self._mirrored = {}
         self._mirrors = mirroring.repair(self.link.client, self._assembly, served=self._served)
+        self._deployed = len(self._mirrors)
 
     def close(self) -> None:
         self._openers.shutdown()

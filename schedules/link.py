@@ -7,8 +7,11 @@ from contextlib import ExitStack, contextmanager
 from http import HTTPStatus
 
 import httpx
+from prefect.client.base import ServerType
 from prefect.client.orchestration import SyncPrefectClient, get_client
 from prefect.context import SettingsContext, SyncClientContext, get_settings_context
+from prefect.events.clients import PrefectEventsClient
+from prefect.events.worker import EventsWorker
 from prefect.exceptions import PrefectException
 
 from cogg.kernel import clock
@@ -79,6 +82,14 @@ class Link:
                 yield
         finally:
             SyncClientContext.__var__.reset(token)
+
+    def give_up_on_events_quickly(self) -> None:
+        """By default each event is retried for seconds, so a server's death would hold up this process's exit.
+
+        It binds the whole process, so it is for one that uses Prefect through cogg alone.
+        """
+        if self.client.server_type is not ServerType.CLOUD:
+            EventsWorker.set_client_override(PrefectEventsClient, reconnection_attempts=1)
 
     def close(self) -> None:
         self._open.close()

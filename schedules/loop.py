@@ -45,12 +45,16 @@ class Loop:
 
     def run(self) -> None:
         """Return when `stopping` is set."""
-        looked = 0
+        looked, names = 0, []
         while not self._stopping.is_set():
             self._poked.clear()
             if abs(clock.now() - looked) >= LOOK_EVERY:
                 looked, self._due = clock.now(), {}
-            times = [looked + LOOK_EVERY, *filter(None, map(self._attend, self._subjects.names()))]
+            try:
+                names = list(self._subjects.names())
+            except Exception as error:
+                log.warning("The settings could not be taken up (%s).", type(error).__name__)
+            times = [looked + LOOK_EVERY, *filter(None, map(self._attend, names))]
             self._poked.wait(min(min(times) - clock.now(), LOOK_EVERY) / clock.SECOND)
 
     def poke(self, name: str) -> None:

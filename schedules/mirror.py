@@ -52,7 +52,9 @@ class Mirror:
         for run in runs:
             if run.state_type in _CANCELLED:
                 wake, _, generation = self._key(run).partition(".")
-                if run.start_time is None and wake.isdecimal() and generation.isdecimal():
+                # Once a worker has taken a run, it may be the worker that cancelled it, as it shut down.
+                taken = run.run_count or run.infrastructure_pid
+                if not taken and wake.isdecimal() and generation.isdecimal():
                     operations.cancel_run(self.core, int(wake), int(generation))
                 self.client.update_flow_run(run.id, tags=[tag for tag in run.tags if tag != MIRRORED])
         return [run for run in runs if run.state_type in _COMING]
@@ -91,6 +93,11 @@ class Mirror:
     def _key(self, run: FlowRun) -> str:
         """A run that was made for another store stands for nothing in this one."""
         return str(run.parameters.get("wake"))[:36] if run.parameters.get("genesis") == self.genesis else ""
+
+
+def count_coming(client: SyncPrefectClient, deployments: Sequence[UUID]) -> int:
+    which = {"state": {"type": {"any_": _COMING}}, "deployment_id": {"any_": deployments}, "tags": {"all_": [MIRRORED]}}
+    return client.count_flow_runs(flow_run_filter=FlowRunFilter.model_validate(which))
 
 
 def is_fresh(run: FlowRun) -> bool:

@@ -16,10 +16,9 @@ MESSAGE = "My cat is called Miso. Remember that."
 LONGEST_START = 300
 
 
-def cogg(*arguments: str) -> None:
+def cogg(*arguments: str) -> int:
     print(f"\n$ cogg {shlex.join(arguments)}", flush=True)
-    if code := subprocess.run([COGG, *arguments]).returncode:
-        raise SystemExit(code)
+    return subprocess.run([COGG, *arguments]).returncode
 
 
 def show(up: subprocess.Popen[bytes] | None, data_dir: Path) -> None:
@@ -29,7 +28,8 @@ def show(up: subprocess.Popen[bytes] | None, data_dir: Path) -> None:
             raise SystemExit("`cogg up` did not start. `cogg doctor` says why.")
         time.sleep(0.2)
     cogg("tick", "--subject", "physalia")
-    cogg("message", "--subject", "physalia", MESSAGE)
+    if code := cogg("message", "--subject", "physalia", MESSAGE):
+        raise SystemExit(code)
     cogg("timeline", "--subject", "physalia", "--limit", "5")
     if daemon.prefect_api_url:
         print(f"\nPrefect's UI: {daemon.prefect_api_url.removesuffix('/api')}")

@@ -6,7 +6,6 @@ import math
 import threading
 from contextlib import suppress
 
-from prefect.events.clients import PrefectEventsClient
 from prefect.events.worker import EventsWorker
 
 from cogg.flows import deploying, mirroring
@@ -23,6 +22,7 @@ from cogg.schedules.worker import ResidentWorker
 
 _STEP = 0.5
 _HEED_EVERY = 4
+_COUNT_EVERY = 30
 _LONGEST_START = 180
 _LONGEST_PAUSE = 60
 
@@ -43,8 +43,7 @@ class Conductor:
         self._thread = threading.Thread(target=self._supervise, name="cogg-conductor", daemon=True)
 
     def start(self) -> None:
-        # The default is to retry each event for seconds, which a dead server would turn into a backlog.
-        EventsWorker.set_client_override(PrefectEventsClient, reconnection_attempts=1)
+        self._link.give_up_on_events_quickly()
         self._thread.start()
 
     def close(self) -> None:
@@ -113,7 +112,7 @@ class Conductor:
         worker = ResidentWorker(project.config.runtime.prefect.work_pool, name="cogg up", prefetch_seconds=0)
         worker.beside_loop = True
         working = asyncio.create_task(worker.start(printer=lambda *_: None))
-        heeded = clock.running()
+        heeded = counted = clock.running()
         try:
             while not self._over.is_set() and self._assembly.project is project:
                 if (await asyncio.wait([working], timeout=_STEP))[0]:
@@ -125,6 +124,10 @@ class Conductor:
                 if clock.running() - heeded >= _HEED_EVERY:
                     await asyncio.to_thread(self.recorder.heed)
                     heeded = clock.running()
+                if clock.running() - counted >= _COUNT_EVERY:
+                    if not await asyncio.to_thread(self.recorder.in_order):
+                        await asyncio.to_thread(self._deploy)
+                    counted = clock.running()
         except Exception:
             self._link.mark(up=False, seconds=math.inf)
             raise

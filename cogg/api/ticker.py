@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import threading
 from typing import TYPE_CHECKING
 
@@ -78,12 +79,15 @@ class Ticker:
         with self._connecting:
             if self._recorder is None and clock.running() >= self._ask_again:
                 self._ask_again = clock.running() + _PAUSE
+                alone = "prefect" not in sys.modules
                 url = named_server(runtime) or profile_server()
                 if url and Address(url).answers():
                     hush()
                     from cogg.flows.recorder import Recorder
 
                     self._recorder = Recorder(self._assembly, Address(url))
+                    if alone:
+                        self._recorder.link.give_up_on_events_quickly()
                 else:
                     log.warning(
                         "No Prefect server %s, so ticks run directly.", f"answers at {url}" if url else "is set"

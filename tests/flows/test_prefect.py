@@ -201,6 +201,48 @@ class Outside:
         return leaks(self.project.folder / "prefect-home") + leaks(self.project.folder / "worker.log")
 
 
+CONTRACT = """
+import threading
+from prefect import flow
+from prefect.client.orchestration import get_client
+from prefect.flow_engine import run_flow
+from prefect.states import Completed, Pending
+from prefect.workers.base import BaseWorker
+from cogg.flows.recorder import Recorder
+from cogg.flows.resident import assembly_of
+from cogg.schedules.address import Address
+import os
+
+@flow
+def contract(number: int):
+    return Completed(name=f"Got{number}")
+
+client = get_client(sync_client=True)
+run = client.create_flow_run(contract, parameters={"number": 7}, state=Pending())
+thread = threading.Thread(target=run_flow, args=(contract, run), kwargs={"return_type": "state"})
+thread.start()
+thread.join()
+assert client.read_flow_run(run.id).state_name == "Got7", "run_flow no longer takes up a run in a thread"
+
+assert callable(BaseWorker._get_scheduled_flow_runs), "the worker's poll has another name"
+assert "cogg" in BaseWorker.get_all_available_worker_types()
+
+recorder, sent = Recorder(assembly_of("cogg.yaml"), Address(os.environ["PREFECT_API_URL"])), []
+send = type(client._client).send
+type(client._client).send = lambda *args, **kwargs: sent.append(threading.current_thread()) or send(*args, **kwargs)
+assert recorder.tick("physalia").status == "committed"
+assert sent and threading.current_thread() not in sent, "a task waits for the server"
+recorder.close()
+"""
+
+
+def test_the_low_level_api_behaves_as_cogg_expects(up, project):
+    project.open().submit("hi")
+    env = Outside(project, up, "contract").env
+    done = subprocess.run([sys.executable, "-c", CONTRACT], cwd=project.folder, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
 def leaks(place):
     return [path for path in (place, *place.rglob("*")) if path.is_file() and SECRET.encode() in path.read_bytes()]
 
