@@ -6,14 +6,16 @@ Everything that the direct path needs is imported here, so that it works under a
 from cogg.loading import collector_paused
 
 with collector_paused():
+    from cogg.api.custody import verify_export
     from cogg.api.runtime import Runtime, open
     from cogg.api.steps import Admission
     from cogg.api.subject import Subject
+    from cogg.kernel.beliefs.projection import Belief
     from cogg.kernel.chain.verify import Verification
     from cogg.kernel.failures import CoggError, ConfigError, ErrorEnvelope, FailureClass, StoreError
     from cogg.kernel.seam.evidence import Evidence, Packet, packet
     from cogg.kernel.seam.present import Item, Occasion, OccasionKind, Present
-    from cogg.kernel.seam.proposal import Abstention, Note, Proposal, Wake
+    from cogg.kernel.seam.proposal import Abstention, Claim, Note, Proposal, Wake
     from cogg.kernel.seam.substrate import Answer, SubstrateError, Usage
     from cogg.kernel.tick.results import TickResult, TickStatus
     from cogg.kernel.views.history import Replay, Timeline
@@ -23,6 +25,8 @@ __all__ = [
     "Abstention",
     "Admission",
     "Answer",
+    "Belief",
+    "Claim",
     "CoggError",
     "ConfigError",
     "ErrorEnvelope",
@@ -50,4 +54,5 @@ __all__ = [
     "Wake",
     "open",
     "packet",
+    "verify_export",
 ]

@@ -3,21 +3,22 @@
 from contextlib import suppress
 
 from cogg.flows.assembly import Seat
-from cogg.kernel import outbox
+from cogg.kernel import clock, outbox
 from cogg.kernel.core import Core
 from cogg.kernel.failures import CoggError
 from cogg.kernel.seam.present import OccasionKind
 from cogg.kernel.store.tables import Inbox, Origin
-from cogg.kernel.tick import present
+from cogg.kernel.tick import attempt, present
 from cogg.kernel.tick.agenda import Agenda
 
 
 def next_due(core: Core) -> int | None:
     """When a tick will next have an occasion to serve or a notification to send. It only reads."""
     if not core.born:
-        return None
+        return clock.now() if core.settings.allow_idle_ticks or core.settings.schedules else None
     with core.read() as tx:
-        times = Agenda(tx, core.settings).next_at(), outbox.next_at(tx) if core.settings.notify else None
+        agenda = Agenda(tx, core.settings).next_at()
+        times = agenda, core.recording_due(tx), outbox.next_at(tx) if core.settings.notify else None
     return min((at for at in times if at is not None), default=None)
 
 
@@ -28,4 +29,6 @@ def prefill(seat: Seat) -> None:
         guess = Inbox(id=0, kind=OccasionKind.SCHEDULED_WAKE, origin=Origin.SUBJECT, priority=0, at=0)
         with suppress(CoggError):  # the tick itself will meet the failure, and record it
             ask = present.Ask(substrate, core.settings.limits.max_tokens_per_tick)
-            substrate.prepare(present.present(core, guess, ask).present)
+            draft = present.present(core, guess, ask)
+            substrate.prepare(draft.present)
+            attempt.drop_if_erased(core, draft)

@@ -8,6 +8,7 @@ from typing import ParamSpec, Protocol, TypeVar
 
 from cogg.flows.assembly import Seat
 from cogg.flows.dispatch import dispatch
+from cogg.flows.forgetting import resume_forgetting
 from cogg.kernel.failures import CoggError
 from cogg.kernel.seam.evidence import Evidence
 from cogg.kernel.store.locks import Phase, TickLock
@@ -33,6 +34,7 @@ def call(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
 
 def tick(seat: Seat, step: Step = call, *, evidence: Evidence | None = None, until: int | None = None) -> TickResult:
     """Run the one tick that is due. `until` names an occasion whose answer a person is waiting for."""
+    resume_forgetting(seat)
     with seat.core.tick_lock(seat.stopping.is_set) as lock:
         chosen = step(occasion, seat.core, lock, evidence=evidence, until=until)
         result = _deliberate(seat, step, lock, chosen) if isinstance(chosen, Chosen) else chosen

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from cogg.kernel import configure
+from cogg.kernel import clock, configure
 from cogg.kernel.budgets.ledger import Ledger
 from cogg.kernel.chain import keys, log
 from cogg.kernel.chain.records import Entry, Genesis
@@ -25,12 +25,14 @@ class Core:
 
     def __init__(self, name: str, data_dir: Path, settings: Settings, ledger: Ledger) -> None:
         self.name = name
+        self.data_dir = data_dir
         self.folder = data_dir / "subjects" / name
         self.settings = settings
         self.ledger = ledger
         self.database = Database(self.folder / "subject.db")
         self.embedder: Embedder | None = None  # set where ticks are to recall by meaning too
         self.context: Context | None = None  # the last one read, which spares reading it again
+        self.swept_epoch = 0  # the last erasure that this process has tried to finish
         self._opening = threading.Lock()
         self._in_use: int | None = None  # a shared lock on the folder, which keeps migrations out
         self._key: keys.SigningKey | None = None
@@ -47,6 +49,11 @@ class Core:
     @property
     def keys_folder(self) -> Path:
         return self.folder / "keys"
+
+    @property
+    def staging_folder(self) -> Path:
+        """Where a restore builds the store."""
+        return self.folder / "restoring"
 
     def read(self) -> AbstractContextManager[Tx]:
         self._open()
@@ -80,6 +87,14 @@ class Core:
                 return False
             self._recorded = (tx.state.settings, settings)
         return True
+
+    def recording_due(self, tx: Tx) -> int | None:
+        """When a tick should record this process's cogg.yaml, if the store has another."""
+        if self.settings_recorded(tx):
+            return None
+        # If another process has recorded a different file over ours, the two must not take turns at full speed.
+        overwritten = self._recorded is not None and self._recorded[1] is self.settings
+        return log.at_seq(tx, tx.state.seq).entry.at + clock.MINUTE if overwritten else tx.now
 
     def close(self) -> None:
         self.database.close()

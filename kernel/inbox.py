@@ -1,5 +1,6 @@
 """The durable inbox. An occasion stays in it until one commit consumes it or a person drops it."""
 
+import os
 from collections.abc import Iterator
 
 import sqlalchemy as sa
@@ -37,6 +38,7 @@ _OPEN = sa.select(_inbox).where(_inbox.c.open == 1)
 _IN_STATE = _OPEN.where(_inbox.c.state == param("state"))
 _QUEUE = Sql[Inbox](_IN_STATE.order_by(_inbox.c.priority, _inbox.c.id))
 _COUNT = Sql[int](_IN_STATE.with_only_columns(sa.func.count()))
+_OF_PRIORITY = Sql[Inbox](_IN_STATE.where(_inbox.c.priority == param("priority")).order_by(_inbox.c.id))
 _OF_KIND = Sql[Inbox](_IN_STATE.where(_inbox.c.priority == param("priority"), _inbox.c.kind == param("kind")))
 _FROM_WAKE = Sql[Inbox](_OPEN.where(_inbox.c.wake == param("wake")))
 _REMINDER = Sql[Inbox](_OPEN.where(_inbox.c.deliver_by.is_not(None)).order_by(_inbox.c.deliver_by).limit(1))
@@ -53,16 +55,21 @@ def accept(tx: Tx, kind: OccasionKind, text: str, *, key: str | None = None, awa
         if first.kind != kind or payloads.read(tx, first.text or first.reason) not in (text, payloads.ERASED):
             message = "This idempotency key was already used with other text."
             raise CoggError(FailureClass.CONFLICT, "KEY_REUSED", message, action="Use a new key for a new message.")
-        return first.id
-    if count(tx) >= MAX_PENDING:
+        if not first.open:
+            return first.id
+    elif count(tx) >= MAX_PENDING:
         message = f"The inbox already holds {MAX_PENDING:,} pending occasions."
         action = "See `cogg status` for why they wait."
         raise CoggError(FailureClass.RESOURCE_EXHAUSTED, "INBOX_FULL", message, action=action, retry_after=60)
     if _ORIGINS.get(kind) is Origin.PERSON:
-        tx.run(_ONCE_MORE)
+        try_once_more(tx)
+    waiter = os.getpid() if awaited else 0
+    if first:
+        tx.update(Inbox, first.id, awaited=waiter or first.awaited)
+        return first.id
     content = {"reason" if kind is OccasionKind.OPERATOR_WAKE else "text": payloads.put(tx, text)}
     named = None if key is None else payloads.intern(tx, key)
-    return enqueue(tx, kind, key=named, awaited=awaited, seals=payloads.take_seals(tx), **content)
+    return enqueue(tx, kind, key=named, awaited=waiter, seals=payloads.take_seals(tx), **content)
 
 
 def check(text: str, key: str | None = None) -> None:
@@ -101,6 +108,10 @@ def queue(tx: Tx, state: InboxState = InboxState.PENDING) -> Iterator[Inbox]:
     return tx.each(_QUEUE, state=state)
 
 
+def put_last(tx: Tx) -> list[Inbox]:
+    return tx.all(_OF_PRIORITY, state=InboxState.PENDING, priority=LAST)
+
+
 def count(tx: Tx, state: InboxState = InboxState.PENDING) -> int:
     return int(tx.scalar(_COUNT, state=state))
 
@@ -133,7 +144,23 @@ def drop(tx: Tx, occasion: int) -> None:
 def revive(tx: Tx, row: Inbox) -> None:
     fresh = {"not_before": None, "strikes": 0, "crashes": 0, "crashed_tick": None, "failure": None, "code": None}
     tx.update(Inbox, row.id, state=InboxState.PENDING, priority=priority(OccasionKind(row.kind)), **fresh)
+    try_once_more(tx)
+
+
+def try_once_more(tx: Tx) -> None:
+    """Let a person's occasion try the failing substrates, whatever their backoff."""
     tx.run(_ONCE_MORE)
+
+
+def is_awaited(row: Inbox) -> bool:
+    """Whether its sender is still there to read the reply. One that was killed could not say that it had left."""
+    if row.awaited in (0, os.getpid()):
+        return bool(row.awaited)
+    try:
+        os.kill(row.awaited, 0)
+    except OSError:
+        return False
+    return True
 
 
 def release(tx: Tx) -> None:

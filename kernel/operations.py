@@ -1,13 +1,16 @@
 """What a host does to a subject between ticks. None of it moves `tick` or `head`, or waits for a running tick."""
 
 from cogg.kernel import inbox
+from cogg.kernel.beliefs.reading import Reading
 from cogg.kernel.chain.records import Entry, Hold
 from cogg.kernel.core import Core
 from cogg.kernel.failures import CoggError, ConfigError, FailureClass
-from cogg.kernel.memory import notes
+from cogg.kernel.memory import items, notes
 from cogg.kernel.seam.present import OccasionKind
-from cogg.kernel.seam.proposal import Note, Wake
+from cogg.kernel.seam.proposal import Note, NoteType, Wake
 from cogg.kernel.store import payloads
+from cogg.kernel.store.database import Tx
+from cogg.kernel.store.tables import Note as NoteRow
 from cogg.kernel.store.tables import Wake as WakeRow
 from cogg.kernel.tick import health
 from cogg.kernel.views.status import WakeStatus, wake_status
@@ -82,8 +85,38 @@ def cancel_run(core: Core, wake_id: int, generation: int) -> bool:
 
 def write_note(core: Core, note: Note, *, pin: bool | None = None) -> None:
     with core.write() as tx:
-        entry, writing = Entry(), notes.Writing([note], by_host=True, pin=pin)
-        notes.check(tx, core.settings, writing)
-        notes.add(tx, entry, core.settings, writing)
-        if entry.notes:
-            core.append(tx, entry)
+        _write_note(core, tx, note, pin)
+
+
+def revalidate(core: Core, key: str) -> None:
+    """Affirm a note on the present versions of its sources, as a new version of it."""
+    with core.write() as tx:
+        row, reading = notes.current(tx, key), Reading(tx)
+        if row is None or row.closed or not items.load(tx, [row.item]):
+            raise ConfigError("UNKNOWN_NOTE", f"There is no open note {key!r}.", action="`cogg memory` lists them.")
+
+        def usable(pins: tuple[int, ...]) -> list[str]:
+            newest = (reading.version_of(it) if (it := tx.get(NoteRow, pin)) else None for pin in pins)
+            sound = (
+                it.item if it else pin
+                for pin, it in zip(pins, newest, strict=True)
+                if not (it and reading.source_doubts(it))
+            )
+            return [item.id for item in items.load(tx, sound)]
+
+        needed, options = notes.sources(tx, row.item), notes.sources(tx, row.item, any_of=True)
+        if len(usable(needed)) < len(needed) or (options and not usable(options)):
+            message = f"A source of {key!r} is closed, erased, expired or in doubt itself."
+            action = "Revalidate that source first, or correct or close this note."
+            raise CoggError(FailureClass.EVIDENCE_UNAVAILABLE, "SOURCE_UNAVAILABLE", message, action=action)
+        text, cited, alternatives = payloads.read(tx, row.text), tuple(usable(needed)), tuple(usable(options))
+        again = Note.model_construct(key=key, type=NoteType(row.type), text=text, sources=cited, any_of=alternatives)
+        _write_note(core, tx, again, None)
+
+
+def _write_note(core: Core, tx: Tx, note: Note, pin: bool | None) -> None:
+    entry, writing = Entry(), notes.Writing([note], by_host=True, pin=pin)
+    notes.check(tx, core.settings, writing)
+    notes.add(tx, entry, core.settings, writing)
+    if entry.notes:
+        core.append(tx, entry)

@@ -52,7 +52,9 @@ def due(tx: Tx) -> Delivery | None:
 
 
 def settle(tx: Tx, delivery: Delivery, *, sent: bool) -> None:
-    row = tx.need(Outbox, delivery.id)
+    row = tx.get(Outbox, delivery.id)
+    if row is None:  # it was forgotten meanwhile
+        return
     # A machine that slept through the day has not been trying, so the count matters as well as the age.
     expired = tx.now - row.at >= GIVE_UP_AFTER and row.tries >= 5
     state = OutboxState.SENT if sent else OutboxState.FAILED if expired else OutboxState.PENDING

@@ -1,15 +1,15 @@
 """Reading JSON that a model or a file supplied, refusing what has more than one reading."""
 
 import json
-from typing import NoReturn
+import math
 
 from pydantic import JsonValue
 
 
 def loads(text: str | bytes) -> JsonValue:
-    """Parse JSON. Raise ValueError for a repeated key, NaN, an infinity, or nesting too deep to read."""
+    """Parse JSON. Raise ValueError for a repeated key, NaN, an overflow or underflow, or too much nesting."""
     try:
-        value: JsonValue = json.loads(text, object_pairs_hook=_unique, parse_constant=_not_a_number)
+        value: JsonValue = json.loads(text, object_pairs_hook=_unique, parse_float=_number, parse_constant=_number)
     except RecursionError:
         raise ValueError("the JSON is nested too deeply") from None
     return value
@@ -22,5 +22,8 @@ def _unique(pairs: list[tuple[str, JsonValue]]) -> dict[str, JsonValue]:
     return members
 
 
-def _not_a_number(name: str) -> NoReturn:
-    raise ValueError(f"{name} is not a JSON number")
+def _number(text: str) -> float:
+    number = float(text)
+    if not math.isfinite(number) or (not number and text.lower().partition("e")[0].strip("-0.")):
+        raise ValueError(f"{text[:40]} is not a number that a double can hold")
+    return number

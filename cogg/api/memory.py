@@ -1,6 +1,6 @@
 """The part of a subject that reads and changes its memory."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from cogg.api.arguments import checked, whole_number
@@ -15,9 +15,11 @@ class Memory:
     _core: Core
     _changed: Callable[[], None]
 
-    def notes(self, *, limit: int = 100, type: NoteType | None = None, closed: bool = False) -> Notes:
-        """The newest notes, each in its current version."""
-        return memory.listing(self._core, limit=whole_number("limit", limit), type=type, closed=closed)
+    def notes(
+        self, *, limit: int = 100, type: NoteType | None = None, closed: bool = False, review: bool = False
+    ) -> Notes:
+        """The newest notes, each in its current version. With `review`, only those that have lost a source."""
+        return memory.listing(self._core, limit=whole_number("limit", limit), type=type, closed=closed, review=review)
 
     def note_history(self, key: str) -> Notes:
         return memory.history(self._core, key)
@@ -30,9 +32,13 @@ class Memory:
         type: NoteType | str = NoteType.FACT,
         due: datetime | str | None = None,
         pin: bool | None = None,
+        sources: Sequence[str] = (),
+        any_of: Sequence[str] = (),
     ) -> StoredNote:
         """Write a note, or a new version of one."""
-        return self._write_note(checked(Note, key=key, text=text, type=type, due=due), pin)
+        return self._write_note(
+            checked(Note, key=key, text=text, type=type, due=due, sources=sources, any_of=any_of), pin
+        )
 
     def correct_note(self, key: str, text: str) -> StoredNote:
         return self._write_note(checked(Note, key=key, text=text, type=self._note(key).type))
@@ -46,6 +52,12 @@ class Memory:
         """Mark a task as done, or a note as no longer holding. Its history stays."""
         note = self._note(key)
         return self._write_note(Note(key=key, text=note.text, type=note.type, closed=True))
+
+    def revalidate(self, key: str) -> StoredNote:
+        """Affirm that a note which needs review still holds, given its sources as they are now."""
+        self._note(key)
+        operations.revalidate(self._core, key)
+        return self._note(key)
 
     def _note(self, key: str) -> StoredNote:
         return memory.history(self._core, key, limit=1).notes[-1]

@@ -1,12 +1,14 @@
 """One subject, as a program uses it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import get_args
 
 from cogg.api import texts
 from cogg.api.arguments import checked, whole_number
+from cogg.api.beliefs import Believing
+from cogg.api.custody import Custody
 from cogg.api.memory import Memory
 from cogg.api.recall import Recall
 from cogg.api.steps import Steps
@@ -22,6 +24,7 @@ from cogg.kernel.retries import Reaction
 from cogg.kernel.seam.evidence import Evidence, parse_evidence
 from cogg.kernel.seam.present import OccasionKind
 from cogg.kernel.seam.proposal import Wake
+from cogg.kernel.tick.crashes import CRASHES, CRASHES_BEFORE_ASIDE
 from cogg.kernel.tick.results import TickResult, TickStatus
 from cogg.kernel.views import history, status
 from cogg.kernel.views.history import PromptMessage, Replay, Timeline
@@ -34,7 +37,7 @@ _RETRIES = 4
 _PATIENCE = 30  # seconds of retries that a waiting person sits out
 
 
-class Subject(Memory, Recall, Steps):
+class Subject(Memory, Recall, Steps, Believing, Custody):
     """Methods that only read create nothing. The first that writes gives the subject its store and its key."""
 
     def __init__(self, assembly: Assembly, ticker: Ticker, name: str) -> None:
@@ -128,13 +131,18 @@ class Subject(Memory, Recall, Steps):
         return replay.model_copy(update={"prompt": prompt})
 
     def verify(
-        self, *, head: str | None = None, rebuild: bool = False, progress: Callable[[int, int], None] | None = None
+        self,
+        *,
+        head: str | None = None,
+        public_key: str | None = None,
+        rebuild: bool = False,
+        progress: verify.Progress | None = None,
     ) -> Verification:
         """Check the chain, its signatures and all that follows from it. `head` is a commit that must be in it.
 
         `rebuild` first restores the derived tables, unless the chain itself is at fault.
         """
-        return verify.verify(self._core, head=head, rebuild=rebuild, progress=progress)
+        return verify.verify(self._core, head=head, public_key=public_key, rebuild=rebuild, progress=progress)
 
     def _accept(self, kind: OccasionKind, text: str, key: str | None) -> str:
         occasion = operations.submit(self._core, kind, text, key=key)
@@ -150,25 +158,37 @@ class Subject(Memory, Recall, Steps):
         self._ticker.changed(self.name)
 
     def _settle(self, occasion: int) -> TickResult:
-        result = None
-        waits: list[float] = []
+        result, earlier = None, []
         try:
-            while True:
-                result = self._ticker.tick(self.name, until=occasion)
-                reaction = self._core.settings.reaction(result.error.failure_class) if result.error else None
-                if result.occasion != str(occasion) and reaction in (None, Reaction.REPAIR, Reaction.REFIT):
-                    continue  # an earlier occasion took that tick
-                wait = result.error.retry_after if result.error else None
-                if reaction is not Reaction.RETRY or wait is None or len(waits) == _RETRIES:
-                    break
-                if sum(waits) + wait > _PATIENCE:
-                    break
-                waits.append(wait)
-                if self._assembly.stopping.wait(wait + 0.002):
-                    break
+            for result in self._ticks_until(occasion):
+                if result.speech and result.unprompted and result.occasion != str(occasion):
+                    earlier.append(result.speech)
         finally:
             if not (result and result.status is TickStatus.COMMITTED and result.occasion == str(occasion)):
                 with suppress(StoreError):
                     operations.stop_awaiting(self._core, occasion)
-        kind = {} if result.occasion == str(occasion) else {"occasion": str(occasion), "occasion_kind": None}
-        return result.model_copy(update=kind) if kind else result
+        assert result
+        # What stopped an earlier occasion is what this one waits for, too.
+        behind = {} if result.occasion == str(occasion) else {"occasion": str(occasion), "occasion_kind": None}
+        return result.model_copy(update=behind | {"earlier_speech": tuple(earlier)}) if behind or earlier else result
+
+    def _ticks_until(self, occasion: int) -> Iterator[TickResult]:
+        """Tick through the occasions ahead of this one, and sit out short retries."""
+        waits: list[float] = []
+        crashes = 0
+        while True:
+            yield (result := self._ticker.tick(self.name, until=occasion))
+            error = result.error
+            reaction = self._core.settings.reaction(error.failure_class) if error else None
+            if result.occasion != str(occasion):
+                crashes += bool(error and error.failure_class in CRASHES)
+                if error is None or reaction in (Reaction.REPAIR, Reaction.REFIT):
+                    continue
+                if error.failure_class in CRASHES and crashes <= CRASHES_BEFORE_ASIDE:
+                    continue
+            wait = error.retry_after if error and reaction is Reaction.RETRY else None
+            if wait is None or len(waits) == _RETRIES or sum(waits) + wait > _PATIENCE:
+                return
+            waits.append(wait)
+            if self._assembly.stopping.wait(wait + 0.002):
+                return

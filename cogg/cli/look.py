@@ -1,11 +1,13 @@
 """Commands that only read."""
 
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
+from cogg.api.custody import verify_export
 from cogg.cli import output, render
-from cogg.cli.options import DEFAULTS, Options
+from cogg.cli.options import DEFAULTS, Options, PublicKey
 from cogg.kernel.chain.verify import Verification
 
 
@@ -33,14 +35,23 @@ def replay(tick: Annotated[int, Parameter(help="The tick to explain.")], /, *, o
 
 
 def verify(
+    file: Annotated[
+        Path | None, Parameter(help="An export to check, in place of the subject. It needs no cogg.yaml.")
+    ] = None,
+    /,
     *,
+    public_key: PublicKey = None,
     head: Annotated[str | None, Parameter(help="A commit noted earlier, which must be in the chain.")] = None,
     rebuild: Annotated[bool, Parameter(help="Restore the derived tables from the chain.", show_default=False)] = False,
     options: Options = DEFAULTS,
 ) -> int:
     """Check the chain, its signatures, and all that follows from it."""
-    with options.open() as subject, output.progress("Verifying") as progress:
-        found = subject.verify(head=head, rebuild=rebuild, progress=progress)
+    with output.progress("Verifying") as progress:
+        if file:
+            found = verify_export(file, public_key=public_key, head=head, progress=progress)
+        else:
+            with options.open() as subject:
+                found = subject.verify(head=head, public_key=public_key, rebuild=rebuild, progress=progress)
     return output.show(found, _verification, code=0 if found.ok else 1)
 
 
@@ -53,3 +64,5 @@ def _verification(found: Verification) -> None:
     else:
         output.line(("Verified", "bold green"), f" {found.commits:,} commit{'s' * (found.commits != 1)}.")
         output.columns([("head", found.head), ("key", found.public_key or "")])
+        if found.adopted_at_tick is not None:
+            output.line(f"It was restored without its key at tick {found.adopted_at_tick}, and took a new one.")

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -35,6 +36,11 @@ COMMANDS = {
     "memory": "notes",
     "import": "recall",
     "deploy": "deploy",
+    "beliefs": "beliefs",
+    "forget": "custody",
+    "export": "custody",
+    "restore": "custody",
+    "keys": "custody",
     "schema": "project",
 }
 _TAKES_A_VALUE = ("--config", "--subject")
@@ -61,7 +67,7 @@ def build(only: str | None = None) -> App:
 def run(arguments: Sequence[str]) -> int:
     """Run one command, and return its exit code."""
     arguments = _command_first(list(arguments))
-    as_json = "--json" in arguments[: arguments.index("--") if "--" in arguments else None]
+    as_json = _wants_json(arguments)
     output.use(sys.stdout, as_json=as_json)
     try:
         app = build(next(iter(arguments), None))
@@ -70,7 +76,9 @@ def run(arguments: Sequence[str]) -> int:
         with redirect_stdout(sys.stderr if as_json else sys.stdout):
             return int(command(*bound.args, **bound.kwargs) or 0)
     except CycloptsError as error:
-        return output.fail(ConfigError("USAGE", str(error), action="See `cogg --help`."))
+        return output.fail(
+            ConfigError("USAGE", str(error), action="See `cogg --help`. Text that starts with a dash goes after `--`.")
+        )
     except CoggError as error:
         return output.fail(error)
     except KeyboardInterrupt:
@@ -86,7 +94,15 @@ def main() -> None:
     gc.freeze()  # what is imported lives until exit, so neither a collection nor the exit need scan it
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
+    if _wants_json(sys.argv[1:]):
+        # The document gets a descriptor of its own, which nothing that a substrate starts can write to.
+        sys.stdout = os.fdopen(os.dup(1), "w")
+        os.dup2(2, 1)
     sys.exit(run(sys.argv[1:]))
+
+
+def _wants_json(arguments: list[str]) -> bool:
+    return "--json" in arguments[: arguments.index("--") if "--" in arguments else None]
 
 
 def _command_first(arguments: list[str]) -> list[str]:

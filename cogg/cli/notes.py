@@ -22,11 +22,12 @@ def list_notes(
     limit: Annotated[int, Parameter(help="How many of the newest notes.")] = 100,
     type: Annotated[NoteType | None, Parameter(help="Only notes of this type.")] = None,
     closed: Annotated[bool, Parameter(help="Closed notes too.", show_default=False)] = False,
+    review: Annotated[bool, Parameter(help="Only notes that have lost a source.", show_default=False)] = False,
     options: Options = DEFAULTS,
 ) -> int:
     """List the notes, each in its current version."""
     with options.open() as subject:
-        return output.show(subject.notes(limit=limit, type=type, closed=closed), _notes)
+        return output.show(subject.notes(limit=limit, type=type, closed=closed, review=review), _notes)
 
 
 @memory.command
@@ -79,6 +80,13 @@ def close(key: Key, /, *, options: Options = DEFAULTS) -> int:
         return output.show(subject.close_note(key), _note)
 
 
+@memory.command
+def revalidate(key: Key, /, *, options: Options = DEFAULTS) -> int:
+    """Affirm that a note which needs review still holds, given its sources as they are now."""
+    with options.open() as subject:
+        return output.show(subject.revalidate(key), _note)
+
+
 def _notes(found: Notes) -> None:
     for note in found.notes:
         _note(note)
@@ -89,6 +97,7 @@ def _notes(found: Notes) -> None:
 def _note(note: StoredNote) -> None:
     marks = [note.id, note.type, f"version {note.version}", output.when(note.at), f"from the {note.by}"]
     marks += [mark for mark in ("inferred", "pinned", "closed") if getattr(note, mark)]
+    marks += [doubt.replace("_", " ") for doubt in note.doubts]
     if note.due:
         marks.append(f"due {output.when(note.due)}")
     if note.sources:

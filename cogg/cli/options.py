@@ -32,5 +32,7 @@ class Options(ProjectOptions):
             yield opened.subject(self.subject)
 
 
+PublicKey = Annotated[str | None, Parameter(help="A key that the subject is known by, which must vouch for the chain.")]
+
 DEFAULTS = Options()
 PROJECT_DEFAULTS = ProjectOptions()

@@ -54,6 +54,8 @@ def status(now: Status) -> None:
     place = f"  tick {now.tick}  {now.head}" if now.head else ""
     line((now.subject, "bold"), "  ", (words(now.lifecycle), style), (place, "dim"))
     line(now.reason)
+    if now.forgetting:
+        line(("An erasure has not reached every copy yet. The next tick or `cogg forget` finishes it.", "yellow"))
     if now.pending:
         _heading("Inbox")
         inbox(now.pending, _LISTED)
@@ -131,6 +133,9 @@ def replay(it: Replay) -> None:
     )
     if it.substrate is None:
         line("  The kernel delivered the reminder's reason itself.")
+    if it.unavailable:
+        line()
+        line((it.unavailable, "yellow"))
     if it.prompt:
         _heading(f"Prompt ({it.dialect})")
         for message in it.prompt:

@@ -67,6 +67,8 @@ def wake(
 
 def _report(subject: Subject, result: TickResult) -> int:
     def for_people(result: TickResult) -> None:
+        for speech in result.earlier_speech:
+            output.line(speech)
         render.tick(result)
         show_effects(subject, result)
 

@@ -1,6 +1,6 @@
 """Checking payloads and the journal against what the chain signed."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,6 +14,7 @@ from cogg.kernel.store.tables import Attempt, AttemptState, Inbox, InboxState, P
 from cogg.kernel.tick.receipts import ReceiptBody
 
 _inbox, _attempt, _receipt = table(Inbox), table(Attempt), table(Receipt)
+_OPEN_OR_NOT = {state.value: state not in (InboxState.DONE, InboxState.DROPPED) for state in InboxState}
 _UNCOMMITTED = Sql[Inbox](sa.select(_inbox).where(_inbox.c.state != InboxState.DONE.value))
 _WITH_EVIDENCE = Sql[Attempt](sa.select(_attempt).where(_attempt.c.seals.is_not(None)))
 _RECEIPTS = Sql[Receipt](sa.select(_receipt))
@@ -23,15 +24,29 @@ _DONE = Sql[int](sa.select(sa.func.count()).where(_inbox.c.state == InboxState.D
 _ABSTAINED = Sql[int](sa.select(sa.func.count()).where(_attempt.c.state == AttemptState.ABSTAINED.value))
 
 
-def payload_problems(seals: Mapping[int, str], rows: Mapping[int, Payload]) -> Iterator[str]:
+def payload_problems(
+    seals: Mapping[int, str], rows: Mapping[int, Payload], emptied: Callable[[int], bool]
+) -> Iterator[str]:
+    """`emptied` is told of each payload without text, and says whether that is in order."""
     for payload, sealed in seals.items():
         row = rows.get(payload)
-        if row is None or row.text is None or row.salt is None:
-            yield f"payload {payload} is missing, and no signed record erased it"
-        elif not (isinstance(row.salt, bytes) and isinstance(row.text, str)) or (
-            payloads.digest(row.salt, row.text) != sealed or row.tag not in (None, row.tag and payloads.tag(row.text))
+        if row is None or (is_empty(row) and not emptied(payload)):
+            yield missing(payload)
+        elif not is_empty(row) and not (
+            isinstance(row.salt, bytes)
+            and isinstance(row.text, str)
+            and payloads.digest(row.salt, row.text) == sealed
+            and (row.tag is None or row.tag == payloads.tag(row.text))
         ):
             yield f"payload {payload} was changed"
+
+
+def is_empty(row: Payload) -> bool:
+    return row.text is None and row.salt is None and row.tag is None
+
+
+def missing(payload: int) -> str:
+    return f"payload {payload} is missing, and no signed record erased it"
 
 
 def commit_problems(tx: Tx, commit: Commit) -> Iterator[str]:
@@ -53,7 +68,7 @@ def commit_problems(tx: Tx, commit: Commit) -> Iterator[str]:
         yield "an event comes before its cause"
 
 
-def problems(tx: Tx, commits: int) -> Iterator[str]:
+def problems(tx: Tx, commits: int, erased: Container[int]) -> Iterator[str]:
     """What is wrong with the rows that no commit has signed yet."""
     if tx.scalar(_DONE) != commits:
         yield "the inbox has occasions marked as done that no commit consumed"
@@ -61,18 +76,21 @@ def problems(tx: Tx, commits: int) -> Iterator[str]:
         if any(count != highest for count, highest in tx.each(counted)):
             yield f"rows were deleted from {name}"
     for row in tx.each(_UNCOMMITTED):
-        yield from _sealed(tx, f"occasion {row.id}", payloads.parse_seals(row.seals))
+        seals = payloads.parse_seals(row.seals)
+        if row.state not in _OPEN_OR_NOT or row.open != _OPEN_OR_NOT[row.state] or {row.text, row.key} - {None, *seals}:
+            yield f"occasion {row.id} was changed"
+        yield from _sealed(tx, f"occasion {row.id}", seals, erased)
     for attempt in tx.each(_WITH_EVIDENCE):
-        yield from _sealed(tx, f"attempt {attempt.id}", payloads.parse_seals(attempt.seals))
+        yield from _sealed(tx, f"attempt {attempt.id}", payloads.parse_seals(attempt.seals), erased)
     receipts = 0
     for receipt in tx.each(_RECEIPTS):
         receipts += 1
-        yield from _receipt_problems(tx, receipt)
+        yield from _receipt_problems(tx, receipt, erased)
     if receipts != tx.scalar(_ABSTAINED):
         yield "an abstention has lost its receipt"
 
 
-def _receipt_problems(tx: Tx, receipt: Receipt) -> Iterator[str]:
+def _receipt_problems(tx: Tx, receipt: Receipt, erased: Container[int]) -> Iterator[str]:
     if log.record_id(receipt.body.encode()) != receipt.id:
         yield f"the receipt of attempt {receipt.attempt} was changed"
         return
@@ -81,8 +99,8 @@ def _receipt_problems(tx: Tx, receipt: Receipt) -> Iterator[str]:
     stored = attempt and parent and (attempt.id, attempt.state, attempt.occasion, attempt.substrate, parent.id)
     if stored != (body.attempt, AttemptState.ABSTAINED, body.occasion, body.substrate, body.parent):
         yield f"the receipt of attempt {receipt.attempt} does not match its attempt"
-    yield from _sealed(tx, f"the receipt of attempt {receipt.attempt}", body.payloads)
+    yield from _sealed(tx, f"the receipt of attempt {receipt.attempt}", body.payloads, erased)
 
 
-def _sealed(tx: Tx, where: str, seals: Mapping[int, str]) -> Iterator[str]:
-    return (f"{where}: {problem}" for problem in payload_problems(seals, payloads.rows(tx, seals)))
+def _sealed(tx: Tx, where: str, seals: Mapping[int, str], erased: Container[int]) -> Iterator[str]:
+    return (f"{where}: {problem}" for problem in payload_problems(seals, payloads.rows(tx, seals), erased.__contains__))

@@ -19,9 +19,12 @@ class SigningKey:
     def sign(self, message: bytes) -> bytes:
         return self._private.sign(message)
 
+    def secret(self) -> bytes:
+        return self._private.private_bytes_raw()
+
     def save(self, folder: Path) -> None:
         files.make_private_folder(folder)
-        files.write_private(key_path(folder, self.public), self._private.private_bytes_raw().hex().encode())
+        files.write_private(key_path(folder, self.public), self.secret().hex().encode())
 
 
 class VerifyingKey:
@@ -40,6 +43,14 @@ def generate() -> SigningKey:
     return SigningKey(Ed25519PrivateKey.generate())
 
 
+def from_secret(secret: bytes) -> SigningKey:
+    return SigningKey(Ed25519PrivateKey.from_private_bytes(secret))
+
+
+def tagged(public: str) -> str:
+    return _TAG + public.strip().lower().removeprefix(_TAG)
+
+
 def key_path(folder: Path, public: str) -> Path:
     return folder / f"{public.removeprefix(_TAG)[:16]}.key"
 
@@ -47,7 +58,7 @@ def key_path(folder: Path, public: str) -> Path:
 def load(folder: Path, public: str) -> SigningKey:
     path = key_path(folder, public)
     try:
-        key = SigningKey(Ed25519PrivateKey.from_private_bytes(bytes.fromhex(path.read_text())))
+        key = from_secret(bytes.fromhex(path.read_text()))
     except (OSError, ValueError):
         key = None
     if key is None or key.public != public:
@@ -55,6 +66,6 @@ def load(folder: Path, public: str) -> SigningKey:
             FailureClass.AUTHORITY_REQUIRED,
             "SIGNING_KEY_MISSING",
             f"The subject's signing key is missing or unreadable, so nothing can be committed: {path}",
-            action="Put the file back from a backup.",
+            action="Put the file back, or export the subject and restore it under a new key.",
         )
     return key

@@ -1,5 +1,7 @@
 """Applying a record to the tables that follow from the chain. Appending, verifying and rebuilding all use this."""
 
+import json
+
 import sqlalchemy as sa
 
 from cogg.kernel.chain.records import Entry, Hold, NoteVersion, Turn, WakeGrant
@@ -7,13 +9,15 @@ from cogg.kernel.seam.present import ItemKind
 from cogg.kernel.seam.proposal import WakeKind
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.statements import Sql, param
-from cogg.kernel.store.tables import Citation, Item, Note, Notice, State, Wake, table
+from cogg.kernel.store.tables import Citation, Claim, Item, Merge, Note, Notice, Scope, State, Tombstone, Wake, table
 
 _TIMED = (WakeKind.IMMEDIATE, WakeKind.AFTER, WakeKind.AT, WakeKind.CRON)
 
 _note = table(Note)
 _RETIRE = Sql[None](
-    sa.update(_note).where(_note.c.key == param("note_key"), _note.c.version == param("old")).values(current=0)
+    sa.update(_note)
+    .where(_note.c.key == param("note_key"), _note.c.version == param("old"))
+    .values(current=0, retired=param("by_seq"))
 )
 
 
@@ -25,7 +29,13 @@ def apply(tx: Tx, signed: str, entry: Entry) -> None:
     if entry.turns:
         tx.insert_many(Item, (row for turn in entry.turns for row in _turn_rows(turn)))
     for note in entry.notes:
-        _write_note(tx, note, entry.at)
+        _write_note(tx, note, entry)
+    if entry.merge:
+        tx.insert(Merge, id=entry.seq, source=entry.merge.source, target=entry.merge.target)
+    if entry.unmerge:
+        tx.update(Merge, entry.unmerge, withdrawn=entry.seq)
+    if entry.erasure:
+        tx.insert_many(Tombstone, ({"digest": it} for it in entry.erasure.tombstones if not tx.get(Tombstone, it)))
     for key in entry.ended_wakes:
         tx.delete(Wake, key)
     for wake in entry.wakes:
@@ -48,8 +58,14 @@ def _state_after(state: State, signed: str, entry: Entry) -> dict[str, object]:
         values |= {"tick": commit.tick, "head": signed, "summarised": summarised, "unsummarised": unsummarised}
         if commit.present and commit.present.notices:
             values["noticed"] = max(commit.present.notices)
-    elif entry.notes:
+    elif any(note.version > 1 for note in entry.notes):
         values["revised"] = entry.seq
+    if entry.erasure:
+        values["erasing"] = int(not entry.erasure.finished)
+        if not entry.erasure.finished:
+            values |= {"epoch": state.epoch + 1, "revised": entry.seq}
+    if entry.key:
+        values["public_key"] = entry.key.public_key
     if entry.settings:
         values["settings"] = entry.settings
     if entry.hold:
@@ -65,11 +81,17 @@ def _turn_rows(turn: Turn) -> list[dict[str, object]]:
     ]
 
 
-def _write_note(tx: Tx, note: NoteVersion, at: int) -> None:
-    tx.run(_RETIRE, note_key=note.key, old=note.version - 1)
-    tx.insert(Item, id=note.item, kind=ItemKind.NOTE, at=at, text=note.text)
-    tx.insert(Note, **note.model_dump(exclude={"sources"}))
-    tx.insert_many(Citation, ({"item": note.item, "source": source} for source in note.sources))
+def _write_note(tx: Tx, note: NoteVersion, entry: Entry) -> None:
+    claim = note.claim
+    claimed = claim and f"{claim.subject}.{claim.predicate}.{claim.value}.{claim.stance}"
+    tx.run(_RETIRE, note_key=note.key, old=note.version - 1, by_seq=entry.seq)
+    tx.insert(Item, id=note.item, kind=ItemKind.NOTE, at=entry.at, text=note.text)
+    tx.insert(Note, seq=entry.seq, claimed=claimed, **note.model_dump(exclude={"sources", "any_of", "claim"}))
+    cited = dict.fromkeys(note.any_of, True) | dict.fromkeys(note.sources, False)
+    tx.insert_many(Citation, ({"item": note.item, "source": it, "any_of": any_of} for it, any_of in cited.items()))
+    if claim:
+        tx.insert(Claim, item=note.item, **claim.model_dump() | {"contexts": json.dumps(claim.contexts)})
+        tx.insert_many(Scope, [{"name": it} for it in claim.contexts if not tx.get(Scope, it)])
 
 
 def _set_wake(tx: Tx, wake: WakeGrant, seq: int) -> None:

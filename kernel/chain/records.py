@@ -6,8 +6,8 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from cogg.kernel.failures import FailureClass
-from cogg.kernel.seam.present import Channel, ItemKind, OccasionKind
-from cogg.kernel.seam.proposal import NoteType, Transition, WakeKind
+from cogg.kernel.seam.present import Channel, ItemKind, OccasionKind, Standing
+from cogg.kernel.seam.proposal import Mode, NoteType, Stance, Transition, WakeKind
 from cogg.kernel.seam.substrate import Usage
 from cogg.kernel.store.tables import Origin
 from cogg.kernel.values import Frozen
@@ -81,6 +81,23 @@ class Turn(Frozen):
     source: Text | None = None
 
 
+class Claimed(Frozen):
+    subject: Text
+    predicate: Text
+    value: Text  # as canonical JSON
+    actor: Text
+    stance: Stance
+    mode: Mode
+    functional: bool
+    valid_from: int | None = None
+    valid_until: int | None = None
+    contexts: tuple[Text, ...] = ()
+    confidence: float | None = None
+    asserted_at: int
+    trusted: bool
+    by_host: bool = False
+
+
 class NoteVersion(Frozen):
     item: int
     key: Text
@@ -93,7 +110,9 @@ class NoteVersion(Frozen):
     closed: bool = False
     due: int | None = None
     sources: tuple[int, ...] = ()
+    any_of: tuple[int, ...] = ()
     omissions: Text | None = None
+    claim: Claimed | None = None
 
 
 class WakeGrant(Frozen):
@@ -193,6 +212,7 @@ class Manifest(Frozen):
     recent: tuple[int, ...] = ()
     memory: tuple[int, ...] = ()
     again: tuple[int, ...] = ()
+    marks: dict[int, Standing] = Field(default_factory=dict)
     wakes: tuple[ShownWake, ...] = ()
     notices: tuple[int, ...] = ()
     woken: tuple[Text, ...] = ()  # the reasons of wakes that waited for this occasion
@@ -221,6 +241,30 @@ class Genesis(Frozen):
     public_key: str
 
 
+class KeyChange(Frozen):
+    """The key that signs from the next record on.
+
+    A rotation is signed by the key before. An adoption is signed by the new key itself, for want of the old one, so
+    only the new key vouches for what follows.
+    """
+
+    public_key: str
+    adopted: bool = False
+
+
+class Merging(Frozen):
+    source: Text
+    target: Text
+
+
+class Erasure(Frozen):
+    """Authorises the emptying of payloads. A later one that is `finished` says that no copy is left."""
+
+    payloads: tuple[int, ...] = ()
+    tombstones: tuple[str, ...] = ()
+    finished: bool = False
+
+
 class Entry(BaseModel):
     """The body of one record: a commit, or a change by a host or the kernel. It is filled in and then appended."""
 
@@ -235,6 +279,10 @@ class Entry(BaseModel):
     settings: Text | None = None
     changed: tuple[str, ...] = ()  # the names of the settings that differ
     hold: Hold | None = None
+    key: KeyChange | None = None
+    merge: Merging | None = None
+    unmerge: int | None = None
+    erasure: Erasure | None = None
     turns: list[Turn] = Field(default_factory=list)
     notes: list[NoteVersion] = Field(default_factory=list)
     ended_wakes: list[Text] = Field(default_factory=list)

@@ -3,6 +3,7 @@
 It reads one snapshot in one pass, and needs no secret and no network.
 """
 
+import math
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -27,7 +28,7 @@ _MOST_PROBLEMS = 20
 _BATCH = 256
 _REBUILD = "`cogg verify --rebuild` restores it"
 
-Progress = Callable[[int, int], None]
+Progress = Callable[[int, int | None], None]
 
 
 class Verification(Frozen):
@@ -35,6 +36,7 @@ class Verification(Frozen):
     commits: int  # not counting genesis
     head: str | None = None
     public_key: str | None = None
+    adopted_at_tick: int | None = None  # it was restored without its key then, so earlier keys vouch for nothing since
     first_bad_tick: int | None = None
     problems: tuple[str, ...] = ()
 
@@ -48,14 +50,23 @@ class _Walk:
         self.tip: str | None = None
         self.head: str | None = None
         self.public_key: str | None = None
+        self.trusted: list[str] = []  # the keys that vouch for the whole chain so far
+        self.adopted_at: int | None = None
+        self.erased: set[int] = set()
+        self.emptied: dict[int, int] = {}  # payloads without text that no erasure has named yet, and their ticks
         self._key: keys.VerifyingKey | None = None
 
     def problems(self, row: Record, entry: Entry, texts: dict[int, Payload]) -> Iterator[str]:
         body = row.body.encode()
         if entry.genesis and self._key is None:
-            self.public_key, self._key = entry.genesis.public_key, keys.VerifyingKey(entry.genesis.public_key)
+            self._trust(entry.genesis.public_key)
+        elif entry.key and entry.key.adopted:
+            self.trusted, self.adopted_at = [], self.tick
+            self._trust(entry.key.public_key)
         if not (self._key and isinstance(row.signature, bytes) and self._key.accepts(row.signature, body)):
             yield "its signature is wrong"
+        if entry.key:
+            self._trust(entry.key.public_key)
         if (row.seq, entry.seq, entry.prev) != (self.seq + 1, self.seq + 1, self.tip):
             yield "it does not follow the record before it"
         self.seq, self.tip = row.seq, log.record_id(body)
@@ -66,63 +77,93 @@ class _Walk:
             if tick != self.tick + 1 or (entry.commit and entry.commit.parent != self.head):
                 yield "its parent is not the commit before it"
             self.tick, self.head = tick, self.tip
-        yield from journal.payload_problems(entry.payloads, texts)
+        yield from journal.payload_problems(entry.payloads, texts, self._note_emptied)
         if entry.commit:
             yield from journal.commit_problems(self.tx, entry.commit)
+        if entry.erasure:
+            self.erased.update(entry.erasure.payloads)
+            for payload in entry.erasure.payloads:
+                self.emptied.pop(payload, None)
+            if not all(map(journal.is_empty, payloads.rows(self.tx, entry.erasure.payloads).values())):
+                yield "text that it erased is back in the store"
+
+    def _trust(self, public_key: str) -> None:
+        self.public_key, self._key = public_key, keys.VerifyingKey(public_key)
+        self.trusted.append(public_key)
+
+    def _note_emptied(self, payload: int) -> bool:
+        if payload not in self.erased:
+            self.emptied.setdefault(payload, self.tick)
+        return True
 
 
 def verify(
-    core: Core, *, head: str | None = None, rebuild: bool = False, progress: Progress | None = None
+    core: Core,
+    *,
+    head: str | None = None,
+    public_key: str | None = None,
+    rebuild: bool = False,
+    progress: Progress | None = None,
 ) -> Verification:
-    """`head` is a commit noted earlier. Nothing inside a store can show that its end was cut off cleanly; that can."""
+    """`head` and `public_key` were noted elsewhere. Nothing inside a store can show that it was cut or made anew."""
     if not core.born:
-        problems = (f"{core.name} has no store, so {head} is not in its chain",) if head else ()
+        problems = (f"{core.name} has no store",) if head or public_key else ()
         return Verification(ok=not problems, commits=0, problems=problems)
-    found = _check(core, head, progress)
+    found = _check(core, head, public_key, progress)
     if rebuild and all(problem.endswith(_REBUILD) for problem in found.problems):
-        _rebuild(core)
-        return _check(core, head, progress)
+        with core.database.transaction(write=True) as tx:
+            derive(tx, progress)
+        return _check(core, head, public_key, progress)
     return found
 
 
-def _check(core: Core, head: str | None, progress: Progress | None) -> Verification:
+def derive(tx: Tx, progress: Progress | None = None) -> None:
+    """Make every projection afresh from the chain and the payloads. The journal is left alone."""
+    for model in PROJECTIONS:
+        tx.run(Sql(sa.delete(table(model))))
+    for signed in map(log.parse, tx.each(log.SINCE, seq=0)):
+        projections.apply(tx, signed.id, signed.entry)
+        if progress and signed.entry.seq % 500 == 0:
+            progress(signed.entry.seq, None)
+    index.rebuild(tx)
+
+
+def _check(core: Core, head: str | None, public_key: str | None, progress: Progress | None) -> Verification:
     problems: list[tuple[int | None, str]] = []
     walk = None
     try:
         with core.read() as tx, _scratch() as scratch:
             walk = _Walk(tx)
             problems += islice(_problems(core, walk, scratch, head, progress), _MOST_PROBLEMS)
+            if public_key and not problems and keys.tagged(public_key) not in walk.trusted:
+                problems.append((None, f"{public_key} does not vouch for this chain"))
     except StoreError as error:
         if error.code != "STORE_DAMAGED":
             raise
         problems.append((None, error.message))
+    except (ValueError, TypeError, AttributeError):
+        problems.append((None, "a row holds a value of the wrong type"))
+    problems.sort(key=lambda problem: math.inf if problem[0] is None else problem[0])
     return Verification(
         ok=not problems,
         commits=max(0, walk.tick) if walk else 0,
         head=walk.head if walk else None,
         public_key=walk.public_key if walk else None,
-        first_bad_tick=min((tick for tick, _ in problems if tick is not None), default=None),
+        adopted_at_tick=walk.adopted_at if walk else None,
+        first_bad_tick=problems[0][0] if problems else None,
         problems=tuple(text if tick is None else f"tick {tick}: {text}" for tick, text in problems),
     )
-
-
-def _rebuild(core: Core) -> None:
-    """Make every projection afresh from the chain and the payloads. The journal is left alone."""
-    with core.database.transaction(write=True) as tx:
-        for model in PROJECTIONS:
-            tx.run(Sql(sa.delete(table(model))))
-        for signed in map(log.parse, tx.each(log.SINCE, seq=0)):
-            projections.apply(tx, signed.id, signed.entry)
-        index.rebuild(tx)
 
 
 def _problems(
     core: Core, walk: _Walk, scratch: Tx, head: str | None, progress: Progress | None
 ) -> Iterator[tuple[int | None, str]]:
     tx, sound, wanted = walk.tx, True, head and f"sha256:{head.strip().lower().removeprefix('sha256:')}"
-    total = stored.seq + 1 if (stored := tx.get(State, 1)) else 0
+    stored = tx.get(State, 1)
+    stored = stored if stored and isinstance(stored.seq, int) and isinstance(stored.tick, int) else None
+    total = stored.seq + 1 if stored else None
     rows = tx.each(log.SINCE, seq=-(2**62))
-    while batch := [(row, _parsed(row)) for row in islice(rows, _BATCH)]:
+    while batch := _batch(rows):
         texts = payloads.rows(tx, (payload for _, entry in batch if entry for payload in entry.payloads))
         for row, entry in batch:
             tick = walk.tick + 1 if row.tick is not None else walk.tick
@@ -138,6 +179,7 @@ def _problems(
                 wanted = None
         if progress:
             progress(walk.seq + 1, total)
+    yield from ((tick, journal.missing(payload)) for payload, tick in walk.emptied.items())
     if wanted:
         yield None, f"{wanted} is not in the chain, which ends at tick {walk.tick}: commits were cut off or replaced"
     if walk.public_key is None:
@@ -147,15 +189,27 @@ def _problems(
     elif sound:
         if stored and stored.tick > walk.tick:
             yield walk.tick + 1, f"it is missing: the store had reached tick {stored.tick}"
-        yield from ((None, problem) for problem in journal.problems(tx, walk.tick))
+        yield from ((None, problem) for problem in journal.problems(tx, walk.tick, walk.erased))
         yield from ((None, problem) for problem in _projection_problems(tx, scratch))
+
+
+def _batch(rows: Iterator[Record]) -> list[tuple[Record, Entry | None]]:
+    """The next records, with few enough payloads to read at once."""
+    batch, size = [], 0
+    for row in rows:
+        entry = _parsed(row)
+        batch.append((row, entry))
+        size += 1 + (len(entry.payloads) if entry else 0)
+        if size >= _BATCH:
+            break
+    return batch
 
 
 def _parsed(row: Record) -> Entry | None:
     try:
         entry = Entry.model_validate_json(row.body)
-        if entry.genesis:
-            keys.VerifyingKey(entry.genesis.public_key)
+        if named := entry.genesis or entry.key:
+            keys.VerifyingKey(named.public_key)
     except (ValidationError, ValueError):
         return None
     return entry if isinstance(row.body, str) else None
@@ -166,6 +220,8 @@ def _projection_problems(tx: Tx, scratch: Tx) -> Iterable[str]:
         everything = Sql[object](sa.select(table(model)).order_by(*table(model).primary_key))
         if any(stored != derived for stored, derived in zip_longest(tx.each(everything), scratch.each(everything))):
             yield f"the table `{table(model).name}` differs from the chain; {_REBUILD}"
+    if tx.get(State, 1):
+        yield from (f"{problem}; {_REBUILD}" for problem in index.problems(tx))
 
 
 @contextmanager

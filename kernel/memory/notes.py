@@ -2,33 +2,40 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypedDict
 
 import sqlalchemy as sa
 
 from cogg.kernel import clock
+from cogg.kernel.beliefs import claims
+from cogg.kernel.beliefs.reading import Reading
 from cogg.kernel.chain.projections import last_item
-from cogg.kernel.chain.records import Author, Entry, NoteVersion, Owner, WakeGrant
+from cogg.kernel.chain.records import Author, Claimed, Entry, NoteVersion, Owner, WakeGrant
 from cogg.kernel.failures import CoggError, FailureClass
 from cogg.kernel.memory import index, items, words
+from cogg.kernel.memory.resaving import is_resaved
 from cogg.kernel.seam import proposal
 from cogg.kernel.seam.present import Item, ItemKind
-from cogg.kernel.seam.proposal import NoteType, WakeKind
+from cogg.kernel.seam.proposal import Mode, NoteType, WakeKind
 from cogg.kernel.settings import Settings
 from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.statements import Sql, param
-from cogg.kernel.store.tables import Citation, Note, table
+from cogg.kernel.store.tables import Citation, Note, Payload, table
 from cogg.kernel.wakes import book, grants, plan
 
 _ALWAYS_SHOWN = (NoteType.RULE, NoteType.TASK)
 _ROOM_WITHOUT_WINDOW = 32_000
 _ITEM_OVERHEAD = 24
 
-_note, _citation = table(Note), table(Citation)
+_note, _citation, _payload = table(Note), table(Citation), table(Payload)
 _VERSIONS = Sql[Note](sa.select(_note).where(_note.c.key == param("key")).order_by(_note.c.version.desc()))
 _SAYING = Sql[Note](sa.select(_note).where(_note.c.text == param("text"), _note.c.current == 1, _note.c.closed == 0))
 _CURRENT = Sql[Note](
-    sa.select(_note).where(_note.c.current == 1, _note.c.item < param("before")).order_by(_note.c.item.desc())
+    sa.select(_note)
+    .join(_payload, _payload.c.id == _note.c.text)
+    .where(_note.c.current == 1, _payload.c.salt.is_not(None))
+    .order_by(_note.c.item.desc())
 )
 _SOURCES = Sql[Citation](sa.select(_citation).where(_citation.c.item == param("item")))
 
@@ -41,7 +48,18 @@ class Writing:
     by_host: bool = False
     said: str | None = None  # the person's message that they answer
     said_handle: str | None = None  # the handle under which that message was shown
+    heard: str = ""  # the occasion's text, whoever it came from
+    shown: frozenset[int] = frozenset()  # the notes in the present
     pin: bool | None = None  # a host's choice
+
+
+class _Provenance(TypedDict):
+    by: Author
+    inferred: bool
+    sources: tuple[int, ...]
+    any_of: tuple[int, ...]
+    omissions: int | None
+    claim: Claimed | None
 
 
 def versions(tx: Tx, key: str) -> Iterable[Note]:
@@ -55,11 +73,11 @@ def current(tx: Tx, key: str) -> Note | None:
 
 def all_current(tx: Tx) -> Iterable[Note]:
     """Newest first."""
-    return tx.each(_CURRENT, before=tx.state.items + 1)
+    return tx.each(_CURRENT)
 
 
-def sources(tx: Tx, item: int) -> list[int]:
-    return [row.source for row in tx.each(_SOURCES, item=item)]
+def sources(tx: Tx, item: int, *, any_of: bool = False) -> tuple[int, ...]:
+    return tuple(row.source for row in tx.each(_SOURCES, item=item) if bool(row.any_of) == any_of)
 
 
 def pinned_room(settings: Settings) -> int:
@@ -69,17 +87,19 @@ def pinned_room(settings: Settings) -> int:
 
 def check(tx: Tx, settings: Settings, writing: Writing) -> None:
     """The gates on notes: known sources, protected rules, and room for what must always be shown."""
-    cited = {source for note in writing.notes for source in note.sources} - {writing.said_handle}
+    cited = {source for note in writing.notes for source in (*note.sources, *note.any_of)} - {writing.said_handle}
     if unknown := cited - {item.id for item in items.load(tx, map(items.number, cited))}:
         raise _refusal("UNKNOWN_SOURCE", f"A note cites {min(unknown)}, which is not in memory.")
 
     sizes = {item.key or "": _size(item.key or "", item.text) for item in items.pinned(tx)}
     before = sum(sizes.values())
     for note in writing.notes:
+        if note.claim:
+            claims.check(tx, note.claim, settings.zone, by_host=writing.by_host)
         old = current(tx, note.key)
         if _changes_nothing(tx, settings, writing, note, old):
             continue
-        guarded = old and old.pinned and old.type != NoteType.TASK and old.by != Author.MODEL
+        guarded = old and (old.claimed or (old.pinned and old.type != NoteType.TASK)) and old.by != Author.MODEL
         if guarded and not writing.by_host and writing.said is None:
             raise _refusal("NOTE_PROTECTED", f"A person set the note {note.key!r}, so only a person can change it.")
         sizes[note.key] = _size(note.key, note.text) if _is_pinned(writing, note, old) else 0
@@ -95,30 +115,52 @@ def add(tx: Tx, entry: Entry, settings: Settings, writing: Writing, *, cite: Seq
         old = current(tx, note.key)
         if _changes_nothing(tx, settings, writing, note, old):
             continue
-        named = (items.number(source) for source in note.sources if source != writing.said_handle)
-        said_before = payloads.read(tx, old.text) if old and not old.inferred else ""
-        stated = writing.by_host or (
-            writing.said is not None and _is_stated(note.text, f"{said_before} {writing.said}")
-        )
         version = NoteVersion(
             item=last_item(entry, tx.state.items) + 1,
             key=payloads.intern(tx, note.key),
             version=old.version + 1 if old else 1,
             type=_type(note, old),
             text=payloads.intern(tx, note.text),
-            by=Author.HOST if writing.by_host else Author.MODEL if writing.said is None else Author.PERSON,
-            inferred=not stated,
             pinned=_is_pinned(writing, note, old),
             closed=note.closed,
             due=_due(settings, note, old),
-            sources=tuple(dict.fromkeys((*named, *cite))),
-            omissions=payloads.put(tx, note.omissions) if note.omissions else None,
+            **_provenance(tx, settings, writing, note, old, cite),
         )
         entry.notes.append(version)
         at = clock.moment(tx.now)
         index.add(tx, [Item(f"n{version.item}", ItemKind.NOTE, note.text, at, key=note.key, closed=note.closed)])
         if version.due or (old and old.due):
             _plan_deadline(tx, entry, f"task:{note.key}", version, old)
+
+
+def _provenance(
+    tx: Tx, settings: Settings, writing: Writing, note: proposal.Note, old: Note | None, cite: Sequence[int]
+) -> _Provenance:
+    def pins(handles: Sequence[str]) -> list[int]:
+        """An earlier version of the note itself is its history, and no source."""
+        cited = (items.number(handle) for handle in handles if handle != writing.said_handle)
+        return [item for item in cited if not (old and (row := tx.get(Note, item)) and row.key == old.key)]
+
+    said_before = payloads.read(tx, old.text) if old and not old.inferred else ""
+    stated = writing.said is not None and _is_stated(note.text, f"{said_before} {writing.said}")
+    claim = (
+        claims.record(tx, note.claim, settings.zone, by_host=writing.by_host, said=writing.said) if note.claim else None
+    )
+    found = _Provenance(
+        by=Author.HOST if writing.by_host else Author.MODEL if writing.said is None else Author.PERSON,
+        inferred=claim.mode is Mode.INFERRED if claim else not (stated or writing.by_host),
+        sources=tuple(dict.fromkeys((*pins(note.sources), *cite))),
+        any_of=tuple(dict.fromkeys(pins(note.any_of))),
+        omissions=payloads.put(tx, note.omissions) if note.omissions else None,
+        claim=claim,
+    )
+    if old and old.text == payloads.find(tx, note.text) and not claim:
+        # Pinning, closing or revalidating the same words makes them no better founded, and keeps their claim.
+        found |= {"claim": claims.stored(tx, old.item), "omissions": found["omissions"] or old.omissions}
+        found["inferred"] = bool(old.inferred) and not stated
+        if not (note.sources or note.any_of or stated):
+            found |= {"sources": sources(tx, old.item), "any_of": sources(tx, old.item, any_of=True)}
+    return found
 
 
 def _plan_deadline(tx: Tx, entry: Entry, key: str, new: NoteVersion, old: Note | None) -> None:
@@ -134,7 +176,7 @@ def _plan_deadline(tx: Tx, entry: Entry, key: str, new: NoteVersion, old: Note |
 
 
 def _type(note: proposal.Note, old: Note | None) -> NoteType:
-    return NoteType(old.type) if old and note.closed else note.type
+    return NoteType(old.type) if old and (note.closed or "type" not in note.model_fields_set) else note.type
 
 
 def _due(settings: Settings, note: proposal.Note, old: Note | None) -> int | None:
@@ -145,7 +187,7 @@ def _due(settings: Settings, note: proposal.Note, old: Note | None) -> int | Non
 
 def _is_pinned(writing: Writing, note: proposal.Note, old: Note | None) -> bool:
     kept = bool(old and old.pinned and old.type != NoteType.TASK) if writing.pin is None else writing.pin
-    return not note.closed and (note.type in _ALWAYS_SHOWN or kept)
+    return not note.closed and (_type(note, old) in _ALWAYS_SHOWN or kept)
 
 
 def _changes_nothing(tx: Tx, settings: Settings, writing: Writing, note: proposal.Note, old: Note | None) -> bool:
@@ -153,17 +195,29 @@ def _changes_nothing(tx: Tx, settings: Settings, writing: Writing, note: proposa
     if text is None:
         return False
     if old:
+        if note.claim and not claims.says_the_same(tx, note.claim, old.item, settings.zone):
+            return False
+        if Reading(tx).undermined(old) and _founds_anew(tx, writing, note, old):
+            return False
         now = (text, _type(note, old), note.closed, _is_pinned(writing, note, old), _due(settings, note, old))
         return now == (old.text, old.type, old.closed, old.pinned, old.due)
-    if writing.by_host or note.due:
+    if writing.by_host or note.due or note.claim:
         return False
-    # A sentence means the same under any key. A bare value such as "black" does not, unless the key adds no word.
-    sentence = len(note.text.split()) >= (2 if note.text.endswith(".") else 4)
-    added = {term for term in words.terms(note.key) if not term.isdigit()}
     return any(
-        twin.type == note.type and (sentence or added <= {*words.terms(f"{payloads.read(tx, twin.key)} {note.text}")})
+        twin.type == note.type
+        and not Reading(tx).undermined(twin)
+        and is_resaved(
+            note.text, note.key, payloads.read(tx, twin.key), writing.heard, shown=twin.item in writing.shown
+        )
         for twin in tx.all(_SAYING, text=text)
     )
+
+
+def _founds_anew(tx: Tx, writing: Writing, note: proposal.Note, old: Note) -> bool:
+    """Whether saving a doubted note again revalidates it: on a host's or a person's word, or on other sources."""
+    cited = {items.number(handle) for handle in (*note.sources, *note.any_of)}
+    before = {old.item, *sources(tx, old.item), *sources(tx, old.item, any_of=True)}
+    return writing.by_host or bool(cited - before) or _is_stated(note.text, writing.said or "")
 
 
 def _is_stated(text: str, said: str) -> bool:

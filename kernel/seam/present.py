@@ -30,6 +30,15 @@ class ItemKind(enum.StrEnum):
     NOTE = "note"
 
 
+class Standing(enum.StrEnum):
+    """Why a note is not simply to be believed."""
+
+    CONTESTED = "contested"
+    UNCERTAIN = "uncertain"
+    NOT_NOW = "does not hold now"
+    NEEDS_REVIEW = "needs review"
+
+
 class Channel(enum.StrEnum):
     """The parts of a present that are fitted, and can be cut, one by one."""
 
@@ -73,6 +82,7 @@ class Item:
     closed: bool = False
     inferred: bool = False  # no person said it
     due: datetime | None = None
+    standing: Standing | None = None  # `text` then ends with it, in brackets
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,7 @@
 
 import enum
 from datetime import UTC, datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from cronsim import CronSim, CronSimError
 from pydantic import (
@@ -12,12 +12,14 @@ from pydantic import (
     Field,
     StrictBool,
     ValidationError,
+    WithJsonSchema,
     field_validator,
     model_validator,
 )
 
 from cogg.kernel import strict_json
 from cogg.kernel.failures import CoggError, FailureClass, explain
+from cogg.kernel.seam import literals
 from cogg.kernel.values import Duration, Frozen, Storable
 
 MAX_SPEECH = 200_000
@@ -58,6 +60,23 @@ class WakeKind(enum.StrEnum):
     INDEFINITE = "indefinite"
 
 
+class Stance(enum.StrEnum):
+    SUPPORT = "support"
+    REJECT = "reject"
+    UNCERTAIN = "uncertain"
+
+
+class Mode(enum.StrEnum):
+    """How a claim was come by. The last three count for nothing in a belief."""
+
+    OBSERVED = "observed"
+    STATED = "stated"
+    INFERRED = "inferred"
+    PREDICTED = "predicted"
+    HYPOTHETICAL = "hypothetical"
+    IMPORTED = "imported"
+
+
 class AbstentionReason(enum.StrEnum):
     MISSING_INPUT = "missing_input"
     UNSUPPORTED = "unsupported"
@@ -65,12 +84,12 @@ class AbstentionReason(enum.StrEnum):
     REFUSED = "refused"
 
 
-def _written_time(value: object) -> datetime:
+def written_time(value: object) -> datetime:
     try:
         parsed = datetime.fromisoformat(value) if isinstance(value, str) else value
     except ValueError:
         parsed = None
-    if not isinstance(parsed, datetime) or not 1970 < parsed.year < 9000:
+    if not isinstance(parsed, datetime) or not 1 < parsed.year < 9000:
         raise ValueError("a time is written like 2027-03-01T09:00")
     return parsed
 
@@ -85,13 +104,35 @@ def _five_field_cron(expression: str) -> str:
     return expression
 
 
+def _literal(value: object) -> object:
+    literals.canonical(value)
+    return value
+
+
 Key = Annotated[str, Field(strict=True, min_length=1, max_length=MAX_KEY), Storable]
+Name = Annotated[Key, AfterValidator(literals.name)]
 Reason = Annotated[str, Field(strict=True, max_length=MAX_REASON), Storable]
 Handle = Annotated[str, Field(strict=True, pattern=r"^[mn][0-9]{1,12}$")]
 Cron = Annotated[str, Field(strict=True, max_length=120), AfterValidator(_five_field_cron)]
 Score = Annotated[float, Field(strict=True, ge=0, le=1)]
 # A time without an offset is on the subject's own clock.
-LocalTime = Annotated[datetime, BeforeValidator(_written_time)]
+LocalTime = Annotated[datetime, BeforeValidator(written_time)]
+
+
+class Claim(Frozen):
+    """An actor's stance on whether a subject's predicate has a value."""
+
+    subject: Name
+    predicate: Name
+    value: Annotated[Any, AfterValidator(_literal), WithJsonSchema({"type": ["string", "number", "boolean"]})]
+    by: Name | None = Field(None, description="Who says so. Default: whoever is speaking.")
+    stance: Stance = Stance.SUPPORT
+    mode: Mode = Mode.STATED
+    functional: StrictBool = Field(True, description="The predicate has one value at a time.")
+    valid_from: LocalTime | None = None
+    valid_until: LocalTime | None = None
+    contexts: tuple[Name, ...] = Field((), max_length=8)
+    confidence: Score | None = Field(None, description="Reported, and never used to decide.")
 
 
 class Note(Frozen):
@@ -104,6 +145,8 @@ class Note(Frozen):
     closed: StrictBool = Field(False, description="The task is done, or the note no longer holds.")
     due: LocalTime | None = Field(None, description="A task's deadline.")
     omissions: Reason | None = Field(None, description="What a summary leaves out.")
+    any_of: tuple[Handle, ...] = Field((), max_length=64, description="Further sources, of which one is enough.")
+    claim: Claim | None = None
 
     @model_validator(mode="after")
     def _only_tasks_fall_due(self) -> Self:
@@ -184,7 +227,7 @@ def parse_outcome(raw: object) -> Outcome:
     try:
         if isinstance(raw, BaseModel):
             # A model can be built or copied without validation, so it earns no trust.
-            raw = raw.model_dump(exclude_none=True, warnings=False)
+            raw = raw.model_dump(exclude_none=True, exclude_unset=isinstance(raw, Proposal), warnings=False)
         elif isinstance(raw, str | bytes):
             raw = strict_json.loads(raw)
         if not isinstance(raw, dict):

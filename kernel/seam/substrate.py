@@ -92,6 +92,10 @@ class Answer:
     usage: Usage | None = None  # None: unknown, so the whole reservation is charged
     normalization: str | None = None  # a wire alias that the adapter rewrote, for the receipt
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.usage, Usage | None):
+            raise TypeError("an Answer's usage must be a cogg.Usage")
+
 
 class SubstrateError(CoggError):
     """An attempt failed. The class chooses what happens next (`cogg.kernel.tick.retries`).

@@ -24,7 +24,7 @@ def digest(salt: bytes, text: str) -> str:
 
 
 def tag(text: str) -> int:
-    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
+    return int.from_bytes(hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest(), signed=True)
 
 
 def put(tx: Tx, text: str, *, findable: bool = False) -> int:

@@ -105,7 +105,7 @@ class Inbox(Row, table=True):
     urgency: float = 0
     deliver_by: int | None = Field(default=None, sa_type=Long)  # a reminder: when its reason is sent without a model
     unspoken: int = 0  # a reminder that a model has already passed over
-    awaited: int = 0  # someone is waiting for the reply
+    awaited: int = 0  # the process that is waiting for the reply
     not_before: int | None = Field(default=None, sa_type=Long)
     strikes: int = 0  # ticks that ended in invalid output
     crashes: int = 0
@@ -206,6 +206,7 @@ class State(Row, table=True):
     settings: int = Field(sa_type=Long)
     hold: str | None = None  # suspended or stopped
     epoch: int = 0  # raised by each erasure
+    erasing: int = 0  # an erasure has not yet been carried to every surface
     revised: int = Field(default=0, sa_type=Long)  # the newest record that makes earlier contexts wrong
     noticed: int = Field(default=0, sa_type=Long)  # the newest notice that the subject has seen
     items: int = Field(default=0, sa_type=Long)  # the highest item id
@@ -240,6 +241,9 @@ class Note(Row, table=True):
     text: int = Field(sa_type=Long)
     version: int
     current: int = 1
+    seq: int = Field(sa_type=Long)  # the record that wrote it
+    retired: int | None = Field(default=None, sa_type=Long)  # and the one that wrote the next version
+    claimed: str | None = None  # the ids of what it claims, which tell one claim from another
     type: str
     by: str
     inferred: int = 0
@@ -252,6 +256,46 @@ class Note(Row, table=True):
 class Citation(Row, table=True):
     item: int = Field(primary_key=True, sa_type=Long)
     source: int = Field(primary_key=True, index=True, sa_type=Long)
+    any_of: int = 0
+
+
+class Claim(Row, table=True):
+    __table_args__ = (Index("claim_slot", "subject", "predicate"),)
+
+    item: int = Field(primary_key=True, sa_type=Long)
+    subject: int = Field(sa_type=Long)
+    predicate: int = Field(sa_type=Long)
+    value: int = Field(sa_type=Long)
+    actor: int = Field(sa_type=Long)
+    stance: str
+    mode: str
+    functional: int
+    valid_from: int | None = Field(default=None, sa_type=Long)
+    valid_until: int | None = Field(default=None, sa_type=Long)
+    contexts: str  # a JSON list of ids
+    confidence: float | None = None
+    asserted_at: int = Field(sa_type=Long)
+    trusted: int
+    by_host: int
+
+
+class Scope(Row, table=True):
+    """A context that a host's claim has registered."""
+
+    name: int = Field(primary_key=True, sa_type=Long)
+
+
+class Merge(Row, table=True):
+    id: int = Field(primary_key=True, sa_type=Long)  # the record that made it
+    source: int = Field(sa_type=Long)
+    target: int = Field(sa_type=Long)
+    withdrawn: int | None = Field(default=None, sa_type=Long)
+
+
+class Tombstone(Row, table=True):
+    """Stands for an imported id that was itself erased."""
+
+    digest: str = Field(primary_key=True)
 
 
 class Wake(Row, table=True):
@@ -269,5 +313,6 @@ class Notice(Row, table=True):
     text: int = Field(sa_type=Long)
 
 
-PROJECTIONS: tuple[type[Row], ...] = (State, Item, Note, Citation, Wake, Notice)
-SUBJECT_TABLES: tuple[type[Row], ...] = (Record, Payload, Inbox, Attempt, Receipt, Health, Outbox, *PROJECTIONS)
+PROJECTIONS: tuple[type[Row], ...] = (State, Item, Note, Citation, Claim, Scope, Merge, Tombstone, Wake, Notice)
+KEPT: tuple[type[Row], ...] = (Record, Payload, Inbox, Attempt, Receipt, Health, Outbox)
+SUBJECT_TABLES = (*KEPT, *PROJECTIONS)

@@ -1,5 +1,6 @@
 """What a subject does next and when, or what stands in its way. Ticks, schedulers and `status` all ask here."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -42,7 +43,7 @@ class Agenda:
 
     def ready(self, *, people_only: bool = False) -> Inbox | None:
         """The first occasion in the queue that nothing holds back."""
-        for row in inbox.queue(self._tx):
+        for row in self._candidates():
             if (row.origin == Origin.PERSON or not people_only) and not self.obstacle(row, asked=True):
                 return row
         return None
@@ -73,7 +74,7 @@ class Agenda:
             return None
         wake, reminder = book.first_due(self._tx), inbox.first_reminder(self._tx)
         times = [NEVER if wake is None else wake, (reminder and reminder.deliver_by) or NEVER]
-        for row in inbox.queue(self._tx):
+        for row in self._candidates():
             wait = self.obstacle(row)
             times.append(wait.until if wait else self._tx.now)
             if wait is None:
@@ -103,6 +104,14 @@ class Agenda:
         wait = max(0, until - self._tx.now)
         when = {"retry_after": wait / clock.SECOND, "retry_at": clock.stamp(self._tx.now + wait, self._settings.zone)}
         return error.envelope.model_copy(update={"retryable": True} | when)
+
+    def _candidates(self) -> Iterator[Inbox]:
+        """The queue without what stands behind its first self-started occasion, and so waits for the same limits."""
+        for row in inbox.queue(self._tx):
+            yield row
+            if row.origin != Origin.PERSON and not row.unspoken:
+                yield from (last for last in inbox.put_last(self._tx) if last.origin == Origin.PERSON)
+                return
 
     def _spoken(self, at: int) -> str:
         return clock.spoken(at, self._settings.zone)

@@ -81,11 +81,22 @@ def respond(core: Core, admission: Admission, cancelled: Callable[[], bool] = bo
         if error is raised or not isinstance(raised, Exception):
             raise
         raise error from raised
+    finally:
+        drop_if_erased(core, draft)
     return Emission(admission, answer, clock.running() - started)
 
 
 def attempt(core: Core, draft: Draft, cancelled: Callable[[], bool] = bool) -> Emission:
     return respond(core, admit(core, draft), cancelled)
+
+
+def drop_if_erased(core: Core, draft: Draft) -> None:
+    """A present that was built before an erasure may have reached its substrate after the contexts were dropped."""
+    if draft.ask.substrate.profile.window:
+        with core.read() as tx:
+            erased = tx.state.epoch != draft.state.epoch
+        if erased:
+            draft.ask.substrate.drop(draft.present.context)
 
 
 def check_anchors(tx: Tx, draft: Draft) -> Inbox:
@@ -118,7 +129,10 @@ def failing(core: Core, emission: Emission) -> Iterator[None]:
 def fail(core: Core, admission: Admission, error: CoggError, used: Usage | None, seconds: float) -> None:
     state = AttemptState.SUPERSEDED if error.failure_class is FailureClass.CONFLICT else AttemptState.FAILED
     with core.write() as tx:
-        if tx.need(Attempt, admission.id).state != AttemptState.RUNNING:
+        stored = tx.need(Attempt, admission.id)
+        if stored.state == AttemptState.SUPERSEDED and stored.code is None:
+            state = AttemptState.SUPERSEDED  # a rival's commit ended it, and its use is known only now
+        elif stored.state != AttemptState.RUNNING:
             return
         charge = end(tx, admission, state, used, seconds, failure=error.failure_class, code=error.code)
     reservations.settle_shared(core.ledger, admission.reservation, charge.cost)

@@ -85,7 +85,7 @@ def _advance(
     shown: Manifest | None = None,
 ) -> TickResult:
     """Consume the occasion, write memory, wakes and outgoing speech, and sign it all as the next commit."""
-    state, spoke = tx.state, proposal.kind is Transition.SPEECH
+    state, spoke, awaited = tx.state, proposal.kind is Transition.SPEECH, inbox.is_awaited(row)
     tx.unsealed |= payloads.parse_seals(row.seals)
     tx.update(Inbox, row.id, state=InboxState.DONE, open=0, tick=state.tick + 1, seals=None)
 
@@ -95,7 +95,7 @@ def _advance(
     text = (payloads.put(tx, proposal.text) if draft else row.reason) if proposal.text else None
     if text and proposal.text and spoke:
         turns.remember(tx, entry, ItemKind.REPLY, text, proposal.text, tx.now)
-        if not row.awaited:
+        if not awaited:
             outbox.post(tx, core.settings, text)
     elif row.deliver_by:
         kept = {name: getattr(row, name) for name in ("at", "reason", "wake", "cause", "missed", "deliver_by")}
@@ -108,7 +108,9 @@ def _advance(
     for rival in tx.all(RUNNING):
         tx.update(Attempt, rival.id, state=AttemptState.SUPERSEDED, ended_at=tx.now, ticks=0)
 
-    attempts = sorted(tx.all(ATTEMPTS, occasion=row.id), key=lambda it: (it.state == AttemptState.COMMITTED, it.id))
+    # A rival may still be running, so its charge is not final and cannot be signed.
+    ended = (it for it in tx.all(ATTEMPTS, occasion=row.id) if it.state != AttemptState.SUPERSEDED)
+    attempts = sorted(ended, key=lambda it: (it.state == AttemptState.COMMITTED, it.id))
     graph, frontier = events.graph(row, attempts, proposal.kind, entry, tx.now)
     entry.commit = signed = Commit(
         tick=state.tick + 1,
@@ -116,7 +118,7 @@ def _advance(
         occasion=present.occasioned(row),
         transition=proposal.kind,
         text=text,
-        awaited=bool(row.awaited),
+        awaited=awaited,
         uncertainties=tuple(payloads.put(tx, doubt) for doubt in proposal.uncertainties),
         cancelled=tuple(cancelled),
         present=shown,

@@ -1,15 +1,17 @@
 """A subject's append-only context, read back from the manifests that its commits signed."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import timedelta, tzinfo
 
 from cogg.kernel import clock
+from cogg.kernel.beliefs import claims, standing
 from cogg.kernel.chain import log
 from cogg.kernel.chain.projections import last_item
 from cogg.kernel.chain.records import Commit, Entry, Manifest, Occasioned, Owner, ShownWake, WakeGrant
 from cogg.kernel.memory import items
 from cogg.kernel.seam.evidence import Evidence
-from cogg.kernel.seam.present import Block, ComingWake, Occasion
+from cogg.kernel.seam.present import Block, ComingWake, Item, Occasion, Standing
 from cogg.kernel.seam.proposal import Note, Proposal, Wake
 from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
@@ -24,6 +26,7 @@ class Context:
     blocks: tuple[Block, ...] = ()
     items: frozenset[int] = frozenset()
     wakes: frozenset[ShownWake] = frozenset()
+    marks: Mapping[int, Standing | None] = field(default_factory=dict)  # of every note in it, as it was shown
     last_item: int = 0
     tokens: int = 0  # up to the end of the last answer
 
@@ -33,11 +36,14 @@ class Context:
         shown, used = commit.present, commit.bindings[-1].usage
         block = replace(block_of(tx, commit.occasion, shown, zone), answer=proposal_of(tx, entry, commit, zone))
         written = (*(turn.item for turn in entry.turns), *(note.item for note in entry.notes if not note.pinned))
+        notes = [items.number(item.id) for item in (*block.pinned, *block.memory) if item.key]
+        notes += [note.item for note in entry.notes]
         return Context(
             self.first,
             (*self.blocks, block),
             self.items.union(shown.pinned, shown.recent, shown.memory, written),
             self.wakes.union(shown.wakes),
+            {**self.marks, **{note: shown.marks.get(note) for note in notes}},
             # Turns that a host imported during the attempt came before this commit's, and have not been shown.
             last_item(entry, shown.last_item) if entry.seq == shown.seq + 1 else shown.last_item,
             shown.tokens + (used.output_tokens if used else 0),
@@ -77,14 +83,17 @@ def coming(tx: Tx, wake: ShownWake, zone: tzinfo) -> ComingWake:
 
 
 def block_of(tx: Tx, occasion: Occasioned, shown: Manifest, zone: tzinfo) -> Block:
+    def as_shown(ids: tuple[int, ...]) -> tuple[Item, ...]:
+        return standing.marked(items.load(tx, ids, zone), shown.marks)
+
     evidence = payloads.read(tx, shown.evidence)
     return Block(
         at=clock.moment(shown.at, zone),
         occasion=occasion_of(tx, occasion, shown, zone),
-        pinned=tuple(items.load(tx, shown.pinned, zone)),
-        recent=tuple(items.load(tx, shown.recent, zone)),
-        memory=tuple(items.load(tx, shown.memory, zone)),
-        again=tuple(items.load(tx, shown.again, zone)),
+        pinned=as_shown(shown.pinned),
+        recent=as_shown(shown.recent),
+        memory=as_shown(shown.memory),
+        again=as_shown(shown.again),
         wakes=tuple(coming(tx, wake, zone) for wake in shown.wakes),
         notices=tuple(payloads.read(tx, tx.need(Notice, notice).text) for notice in shown.notices),
         inputs=Evidence.model_validate_json(evidence).inputs if evidence and evidence != payloads.ERASED else (),
@@ -104,6 +113,8 @@ def proposal_of(tx: Tx, entry: Entry, commit: Commit, zone: tzinfo) -> Proposal:
             closed=note.closed,
             due=None if note.due is None else clock.moment(note.due, zone).replace(tzinfo=None),
             omissions=payloads.read(tx, note.omissions),
+            any_of=tuple(item.id for item in items.load(tx, note.any_of)),
+            claim=claims.as_proposed(tx, note.claim, zone) if note.claim else None,
         )
         for note in entry.notes
     )

@@ -14,12 +14,10 @@ from cogg.kernel.store.database import Tx
 from cogg.kernel.store.locks import Phase, TickLock
 from cogg.kernel.store.statements import Sql
 from cogg.kernel.store.tables import Attempt, AttemptState, Health, Inbox, InboxState, table
-from cogg.kernel.tick import reports
+from cogg.kernel.tick import crashes, reports
 from cogg.kernel.tick.agenda import Agenda
 from cogg.kernel.tick.results import TickResult
 from cogg.kernel.wakes import book, firing
-
-CRASHES_BEFORE_LAST = 3
 
 _attempt = table(Attempt)
 RUNNING = Sql[Attempt](sa.select(_attempt).where(_attempt.c.state == AttemptState.RUNNING.value))
@@ -54,12 +52,6 @@ def occasion(
             chosen = _choose(core, tx, evidence, until)
     lock.enter(Phase.DELIBERATING if isinstance(chosen, Chosen) else Phase.NONE)
     return chosen
-
-
-def count_crash(tx: Tx, row: Inbox, *, allowed: int = CRASHES_BEFORE_LAST) -> None:
-    """An occasion that keeps crashing whatever takes it goes last, so that it cannot block the rest."""
-    priority = inbox.LAST if row.crashes + 1 >= allowed else row.priority
-    tx.update(Inbox, row.id, crashes=row.crashes + 1, crashed_tick=tx.state.tick, priority=priority)
 
 
 def _choose(core: Core, tx: Tx, evidence: Evidence | None, until: int | None) -> Chosen | TickResult:
@@ -106,7 +98,7 @@ def _recover(core: Core, tx: Tx, *, died: bool) -> None:
     for attempt in interrupted:
         # What it used is unknown, so its reservation stands as its charge. It was no tick, though.
         tx.update(Attempt, attempt.id, state=AttemptState.INTERRUPTED, ended_at=tx.now, ticks=0)
-        count_crash(tx, tx.need(Inbox, attempt.occasion), allowed=2 * CRASHES_BEFORE_LAST)
+        crashes.count_kill(tx, tx.need(Inbox, attempt.occasion))
     if interrupted or died:
         entry = Entry(hold=None if core.settings.auto_resume or tx.state.hold else Hold.STOPPED)
         core.append(tx, notices.tell(tx, entry, EventType.RECOVERY_STARTED, "Recovered after a crash."))

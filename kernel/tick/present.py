@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from cogg.kernel import clock, notices
+from cogg.kernel.beliefs import standing
+from cogg.kernel.beliefs.reading import Reading
 from cogg.kernel.chain import log
 from cogg.kernel.chain.records import Manifest, Occasioned, Owner, ShownWake
 from cogg.kernel.core import Core
@@ -86,6 +88,9 @@ def present(core: Core, occasion: Inbox, ask: Ask, evidence: Evidence | None = N
             "recent": _numbers(block.recent),
             "memory": _numbers(block.memory),
             "again": _numbers(block.again),
+            "marks": {
+                items.number(it.id): it.standing for it in (*block.pinned, *block.memory, *block.again) if it.standing
+            },
             "wakes": tuple(found.wakes[wake] for wake in block.wakes),
             "notices": tuple(found.notices[len(found.notices) - len(block.notices) :]),
             "truncated": block.truncated,
@@ -134,6 +139,7 @@ def _gather(core: Core, tx: Tx, row: Inbox, evidence: Evidence | None, profile: 
         woken=tuple(wake.reason for wake in book.waiting_for(tx, occasion.kind) if wake.reason),
     )
     happened = context.occasion_of(tx, occasion, shown, zone)
+    reading = Reading(tx)
     summarising = occasion.kind is OccasionKind.MEMORY_PRESSURE
     if summarising:
         recent, memory, more_turns = items.unsummarised(tx, zone, limit=compaction.MOST_TURNS), [], False
@@ -150,21 +156,21 @@ def _gather(core: Core, tx: Tx, row: Inbox, evidence: Evidence | None, profile: 
     whole = Block(
         at=clock.moment(tx.now, zone),
         occasion=happened,
-        pinned=tuple(items.pinned(tx, zone)),
+        pinned=standing.assess(reading, items.pinned(tx, zone)),
         recent=tuple(recent),
-        memory=tuple(memory),
+        memory=standing.recalled(reading, memory, zone),
         wakes=tuple(coming),
         notices=tuple(payloads.read(tx, notice.text) for notice in news[-NOTICES:]),
         inputs=evidence.inputs if evidence else (),
         truncated=tuple(channel for channel, is_cut in (cuts | {Channel.EXPERIENCES: more_turns}).items() if is_cut),
     )
-    earlier = _continuable(core, tx, profile) if profile.window and not summarising else None
+    earlier = _continuable(core, reading, profile) if profile.window and not summarising else None
     return _Gathered(state, shown, whole, coming, [notice.id for notice in news[-NOTICES:]], earlier)
 
 
-def _continuable(core: Core, tx: Tx, profile: Profile) -> Context | None:
+def _continuable(core: Core, reading: Reading, profile: Profile) -> Context | None:
     """The context goes on while the same substrate answers under the same settings, and nothing shown was revised."""
-    state = tx.state
+    tx, state = reading.tx, reading.tx.state
     last = next(log.commits(tx, state.tick, state.tick)).entry.commit
     if not (last and (shown := last.present)) or last.occasion.kind is OccasionKind.MEMORY_PRESSURE:
         return None
@@ -176,7 +182,7 @@ def _continuable(core: Core, tx: Tx, profile: Profile) -> Context | None:
     if not same or state.revised > shown.seq or state.tick - shown.first >= _MOST_BLOCKS:
         return None
     core.context = found = context.load(tx, shown.first, state.tick, core.settings.zone, core.context)
-    return found
+    return found if all(standing.of(reading, note) == mark for note, mark in found.marks.items()) else None
 
 
 def _fit(core: Core, found: _Gathered, ask: Ask, window: int, room: int) -> tuple[Context | None, Block, int]:

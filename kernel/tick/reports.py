@@ -40,6 +40,7 @@ def result(core: Core, tx: Tx, status: TickStatus, row: Inbox | None = None, **f
 def committed(core: Core, tx: Tx, row: Inbox, head: str, commit: Commit) -> TickResult:
     speech = payloads.read(tx, commit.text) if commit.transition is Transition.SPEECH else None
     fields = {"tick": commit.tick, "head": head, "kind": commit.transition, "speech": speech}
+    fields["unprompted"] = speech is not None and not commit.awaited
     by = {"substrate": commit.bindings[-1].substrate, "usage": commit.bindings[-1].usage} if commit.present else {}
     return result(core, tx, TickStatus.COMMITTED, row, **fields, **by)
 

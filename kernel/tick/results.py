@@ -30,6 +30,8 @@ class TickResult(Frozen):
     occasion_kind: OccasionKind | None = None
     kind: Transition | None = None
     speech: str | None = None
+    unprompted: bool = False  # nobody was waiting for this speech
+    earlier_speech: tuple[str, ...] = ()  # unprompted speech from ticks that ran first, such as an overdue reminder
     substrate: str | None = None
     usage: Usage | None = None
     next_wake_at: datetime | None = None  # when there will next be something to do

@@ -5,20 +5,20 @@ from collections.abc import Iterator, Sequence
 from cogg.kernel import clock, notices
 from cogg.kernel.chain.records import Entry, EventType
 from cogg.kernel.core import Core
-from cogg.kernel.failures import CoggError, FailureClass, StoreError
+from cogg.kernel.failures import CoggError, StoreError
 from cogg.kernel.retries import Reaction
 from cogg.kernel.seam.substrate import OUTPUT_CUT, Substrate, Usage
 from cogg.kernel.store.database import Tx
-from cogg.kernel.store.tables import Inbox, InboxState, Origin
-from cogg.kernel.tick import commit, health, reports
+from cogg.kernel.store.tables import Attempt, Inbox, InboxState, Origin
+from cogg.kernel.tick import commit, crashes, health, reports
+from cogg.kernel.tick.attempt import MACHINE_SLEPT
 from cogg.kernel.tick.fitting import TOO_LARGE
-from cogg.kernel.tick.occasion import CRASHES_BEFORE_LAST, Chosen, count_crash
+from cogg.kernel.tick.occasion import Chosen
 from cogg.kernel.tick.present import Ask
 from cogg.kernel.tick.results import TickResult
 
 _OUTAGES = (Reaction.RETRY, Reaction.NEXT, Reaction.PARK)
 _REFUSALS = (Reaction.REPAIR, Reaction.REFIT)
-_CRASHES = (FailureClass.EXECUTION_FAILED, FailureClass.INTERNAL_ERROR, FailureClass.DEADLINE_EXCEEDED)
 
 
 class Route:
@@ -69,7 +69,9 @@ class Route:
         """No substrate answered. The occasion waits, or is set aside; an overdue reminder is delivered as it is."""
         core, row = self._core, self._chosen.occasion
         if self._stopped:
-            with core.read() as tx:
+            with core.write() as tx:
+                if self._stopped.code != MACHINE_SLEPT:
+                    self._count_as_tick(tx)
                 return reports.failed(core, tx, tx.need(Inbox, row.id), self._stopped)
         if row.deliver_by and (self._chosen.verbatim or row.deliver_by <= clock.now()):
             return commit.deliver(core, row)
@@ -104,25 +106,32 @@ class Route:
         tx.update(Inbox, row.id, failure=error.failure_class, code=error.code, not_before=None)
         if refused:
             tx.update(Inbox, row.id, strikes=row.strikes + 1)
+            self._count_as_tick(tx)
             rejected = [it for it in refused if settings.reaction(it.failure_class) is Reaction.REFIT]
             hopeless = len(rejected) == len(self._substrates)
             if hopeless or row.strikes + 1 >= settings.policy(error.failure_class).set_aside_after:
                 self._set_aside(tx, row, error)
         elif waits:
             self._wait(tx, row, error)
-        elif error.failure_class in _CRASHES:
-            count_crash(tx, row)
-            # Others have been answered since it last crashed, so the fault is its own and this is no outage.
-            if row.crashes >= CRASHES_BEFORE_LAST and row.crashed_tick != tx.state.tick:
-                for substrate in self._errors:
-                    health.record_success(tx, substrate)
-                self._set_aside(tx, row, error)
+        elif error.failure_class in crashes.CRASHES and crashes.is_to_blame(tx, row):
+            for substrate in self._errors:
+                health.record_success(tx, substrate)
+            self._set_aside(tx, row, error)
         return error
+
+    def _count_as_tick(self, tx: Tx) -> None:
+        """No backoff follows a tick that failed like this, so the spacing and the caps must."""
+        last = tx.one(commit.ATTEMPTS, occasion=self._chosen.occasion.id)
+        if last and last.origin != Origin.PERSON and last.tick == tx.state.tick:
+            tx.update(Attempt, last.id, ticks=1)
 
     def _wait(self, tx: Tx, row: Inbox, error: CoggError) -> None:
         until = tx.now + round((error.retry_after or 60) * clock.SECOND)
         # A substrate that is only down, and may cost nothing, could be back before the budget is.
-        back = [health.usable_at(failing, person=False) for failing in health.failing(tx).values()]
+        unaffordable = {name for name, it in self._errors.items() if it.failure_class is error.failure_class}
+        back = [
+            health.usable_at(it, person=False) for name, it in health.failing(tx).items() if name not in unaffordable
+        ]
         tx.update(Inbox, row.id, not_before=min([until, *(max(at, tx.now + clock.SECOND) for at in back)]))
         told = notices.newest(tx, limit=1, after=tx.state.noticed)
         if row.code != error.code and not (told and told[0].type == EventType.BUDGET_EXHAUSTED):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from cogg.kernel.core import Core
 from cogg.kernel.failures import CoggError, FailureClass
-from cogg.kernel.memory import notes
+from cogg.kernel.memory import items, notes
 from cogg.kernel.seam.proposal import Outcome, Proposal, Transition, parse_outcome
 from cogg.kernel.settings import Settings
 from cogg.kernel.store import payloads
@@ -43,7 +43,10 @@ def check_gates(tx: Tx, settings: Settings, draft: Draft, proposal: Proposal) ->
 def writing(tx: Tx, draft: Draft, proposal: Proposal) -> notes.Writing:
     row = draft.occasion
     said = payloads.read(tx, row.text or row.reason) if row.origin == Origin.PERSON else None
-    return notes.Writing(proposal.notes, said=said, said_handle=draft.present.occasion.handle)
+    present = draft.present
+    shown = frozenset(items.number(item.id) for item in (*present.pinned, *present.memory))
+    heard = present.occasion.text or present.occasion.reason or ""
+    return notes.Writing(proposal.notes, said=said, said_handle=present.occasion.handle, heard=heard, shown=shown)
 
 
 def wake_request(draft: Draft, proposal: Proposal) -> plan.Request:

@@ -15,6 +15,7 @@ from cogg.kernel.seam.present import OccasionKind, Present
 from cogg.kernel.seam.proposal import NoteType, Transition
 from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
+from cogg.kernel.store.tables import Item, Notice
 from cogg.kernel.tick import context, present
 from cogg.kernel.values import Frozen
 from cogg.kernel.views.status import NoticeStatus, WakeStatus, recent_notices, wake_status
@@ -75,6 +76,7 @@ class Replay(CommitSummary):
     frontier: tuple[str, ...]
     notices: tuple[str, ...]
     dialect: str | None
+    unavailable: str | None  # why `present` and `prompt` cannot be given
     present: Annotated[Present | None, SkipValidation]  # its channels hold what this tick added to the context
     prompt: tuple[PromptMessage, ...] | None = None  # exactly what a model was given
 
@@ -152,6 +154,7 @@ def _replay(core: Core, tx: Tx, signed: Signed) -> Replay:
         )
         for place, event in enumerate(commit.events)
     ]
+    erased = _lost_to_erasure(tx, commit)
     return Replay(
         **dict(_summary(tx, signed, zone)),
         parent=commit.parent,
@@ -162,8 +165,26 @@ def _replay(core: Core, tx: Tx, signed: Signed) -> Replay:
         frontier=tuple(events[place].id for place in commit.frontier),
         notices=tuple(payloads.read(tx, notice.text) for notice in entry.notices),
         dialect=commit.present.dialect if commit.present else None,
-        present=_present_then(core, tx, commit),
+        unavailable="Its replay is unavailable, because some of what it saw or said was erased." if erased else None,
+        present=None if erased else _present_then(core, tx, commit),
     )
+
+
+def _lost_to_erasure(tx: Tx, commit: Commit) -> bool:
+    """Whether anything is gone that this tick, or an earlier one of its context, showed or wrote."""
+    if not tx.state.epoch:
+        return False
+    for signed in log.commits(tx, commit.present.first if commit.present else commit.tick, commit.tick):
+        said, shown = _commit(signed), _commit(signed).present
+        texts = [*signed.entry.payloads, said.text, said.occasion.reason, said.occasion.wake]
+        if shown:
+            seen = {*shown.pinned, *shown.recent, *shown.memory, *shown.again}
+            texts += [shown.settings, *shown.woken, *(part for wake in shown.wakes for part in (wake.key, wake.reason))]
+            texts += [tx.need(Notice, notice).text for notice in shown.notices]
+            texts += [part for item in seen for row in [tx.need(Item, item)] for part in (row.text, row.speaker)]
+        if any(row.text is None for row in payloads.rows(tx, filter(None, texts)).values()):
+            return True
+    return False
 
 
 def _present_then(core: Core, tx: Tx, commit: Commit) -> Present | None:

@@ -5,11 +5,13 @@ from datetime import datetime, tzinfo
 from itertools import islice
 
 from cogg.kernel import clock
+from cogg.kernel.beliefs import claims
+from cogg.kernel.beliefs.reading import Doubt, Reading, Validity, validity
 from cogg.kernel.chain.records import Author
 from cogg.kernel.core import Core
 from cogg.kernel.failures import ConfigError
 from cogg.kernel.memory import items, notes
-from cogg.kernel.seam.proposal import NoteType
+from cogg.kernel.seam.proposal import Claim, NoteType
 from cogg.kernel.store import payloads, tables
 from cogg.kernel.store.database import Tx
 from cogg.kernel.values import Frozen
@@ -28,19 +30,32 @@ class StoredNote(Frozen):
     closed: bool
     due: datetime | None
     sources: tuple[str, ...]
+    any_of: tuple[str, ...]
     omissions: str | None
+    claim: Claim | None
+    validity: Validity  # whether it still stands on its sources
+    doubts: tuple[Doubt, ...]
+
+    @property
+    def action_eligible(self) -> bool:
+        return self.validity is Validity.CURRENT and not self.closed
 
 
 class Notes(Frozen):
     notes: tuple[StoredNote, ...] = ()  # oldest first
 
 
-def listing(core: Core, *, limit: int, type: NoteType | None = None, closed: bool = False) -> Notes:
+def listing(
+    core: Core, *, limit: int, type: NoteType | None = None, closed: bool = False, review: bool = False
+) -> Notes:
     """The newest notes, each in its current version."""
     if not core.born:
         return Notes()
     with core.read() as tx:
-        rows = (row for row in notes.all_current(tx) if type in (None, row.type) and (closed or not row.closed))
+        rows: Iterable[tables.Note] = (
+            row for row in notes.all_current(tx) if type in (None, row.type) and (closed or not row.closed)
+        )
+        rows = filter(Reading(tx).undermined, rows) if review else rows
         return _notes(tx, islice(rows, limit), core.settings.zone)
 
 
@@ -53,6 +68,7 @@ def history(core: Core, key: str, *, limit: int | None = None) -> Notes:
 
 
 def _notes(tx: Tx, newest_first: Iterable[tables.Note], zone: tzinfo) -> Notes:
+    reading = Reading(tx)
     stored = [
         StoredNote(
             id=f"n{row.item}",
@@ -68,6 +84,10 @@ def _notes(tx: Tx, newest_first: Iterable[tables.Note], zone: tzinfo) -> Notes:
             due=None if row.due is None else clock.stamp(row.due, zone),
             sources=tuple(item.id for item in items.load(tx, notes.sources(tx, row.item))),
             omissions=payloads.read(tx, row.omissions),
+            any_of=tuple(item.id for item in items.load(tx, notes.sources(tx, row.item, any_of=True))),
+            claim=claims.as_proposed(tx, claim, zone) if (claim := claims.stored(tx, row.item)) else None,
+            validity=validity(reading.doubts(row)),
+            doubts=tuple(sorted(reading.doubts(row))),
         )
         for row in newest_first
     ]

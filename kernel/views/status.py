@@ -103,6 +103,7 @@ class Status(Frozen):
     notices: tuple[NoticeStatus, ...] = ()  # of the last day
     undelivered: int = 0  # notifications that are still being tried
     undeliverable: int = 0  # and those that were given up on
+    forgetting: bool = False  # an erasure has not reached every copy yet
 
 
 _BUSY = {
@@ -129,6 +130,8 @@ def status(core: Core) -> Status:
             _resting(tx, agenda, at),
             agenda.explain().reason,
         )
+        if not core.settings_recorded(tx):
+            reason = f"cogg.yaml has changed, and the next tick takes that up. Until then: {reason}"
         return Status(
             subject=core.name,
             tick=tx.state.tick,
@@ -145,6 +148,7 @@ def status(core: Core) -> Status:
             notices=recent_notices(tx, zone, since=tx.now - clock.DAY, limit=10),
             undelivered=outbox.count(tx, OutboxState.PENDING),
             undeliverable=outbox.count(tx, OutboxState.FAILED),
+            forgetting=bool(tx.state.erasing),
         )
 
 

@@ -25,8 +25,10 @@ def fire(tx: Tx, settings: Settings) -> Entry | None:
             entry.wakes.append(idle.wake(tx, wake.streak + 1))
         else:
             entry.ended_wakes.append(wake.key)
-        # One occasion stands for all the slots that were never served. A single reminder is never merged away.
-        unserved = [row for row in inbox.from_wake(tx, wake.key) if wake.cron or row.deliver_by is None]
+        # One occasion stands for all the slots that were never served. A reminder is merged away only if it repeats
+        # and could not be delivered at its time, as while the subject was suspended.
+        stale = tx.now - REMINDER_GRACE if wake.cron else 0
+        unserved = [row for row in inbox.from_wake(tx, wake.key) if row.deliver_by is None or row.deliver_by < stale]
         for row in unserved:
             inbox.drop(tx, row.id)
             missed += row.missed + 1

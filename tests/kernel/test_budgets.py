@@ -215,6 +215,37 @@ def test_a_call_that_was_never_sent_costs_nothing_and_one_of_unknown_use_its_res
     assert used == [0, 0.25]
 
 
+@pytest.mark.parametrize("answer", ["Prose.", cogg.SubstrateError("CONFLICT", "ODD", "Odd.")], ids=repr)
+def test_ticks_that_end_in_a_refusal_are_spaced_and_capped_too(subject, script, clock, answer):
+    script.always(answer)
+    for number in range(100):
+        subject.event(f"Event {number}")
+    live(subject, clock, HOUR - MINUTE)
+    assert len({present.now for present in script.presents}) == 20
+
+
+def test_a_spent_budget_beside_a_failing_substrate_is_slept_out(open_with, named, clock):
+    down, working = named("down"), named("working")
+    down.always(outage())
+    working.always(null())
+    subject = open_with(down, working, limits={"max_internal_ticks_per_hour": 2})
+    for number in range(4):
+        subject.event(f"Event {number}")
+    start = now()
+    live(subject, clock, 5 * MINUTE)
+    assert subject.next_due() == start + HOUR
+
+
+def test_an_attempt_that_loses_the_race_is_still_charged(subject, script):
+    script.answers(cogg.Answer(null(), cogg.Usage(cost=0.4)))
+    subject.submit("Hello.")
+    loser = subject.admit()
+    outcome = subject.respond(loser)
+    subject.commit(subject.admit(), null())
+    assert subject.commit(loser, outcome).status == "conflict"
+    assert (subject.status().budget["max_cost_per_day"].used, subject.verify().ok) == (0.4, True)
+
+
 def test_failed_calls_do_not_use_up_the_tick_cap(open_with, script, clock):
     subject = open_with(script, limits={"max_internal_ticks_per_hour": 1})
     script.answers(outage(), outage(), outage(), null())

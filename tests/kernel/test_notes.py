@@ -1,6 +1,7 @@
 import pytest
 
 import cogg
+from cogg.kernel.memory.resaving import is_resaved
 from cogg.testing import null, remember, speech
 
 
@@ -31,11 +32,29 @@ def test_saving_again_what_was_shown_makes_no_second_note(subject, script, key):
     assert [note.version for note in subject.notes().notes] == [1]
 
 
-def test_two_facts_may_have_the_same_bare_value(subject, script):
-    script.answers(remember("cat.colour", "black"), remember("car.colour", "black"))
-    subject.message("The cat is black.")
-    subject.message("So is the car.")
-    assert [note.key for note in subject.notes().notes] == ["cat.colour", "car.colour"]
+@pytest.mark.parametrize(
+    ("text", "old_key", "key", "heard", "shown", "same"),
+    [
+        ("Locker is 417", "locker", "mem57", "My locker, part 57", True, True),
+        ("Locker is 417", "mem1", "mem2", "Hello", False, True),
+        ("我的猫叫味噌", "cat", "again", "猫", True, True),
+        ("Miso", "cat.name", "name.cat", "Hello", False, True),
+        ("Allergic to peanuts and shellfish", "ada.allergy", "bob.allergy", "He is too", True, False),
+        ("Allergic to peanuts and shellfish", "ada", "bob", "So is Bob", True, False),
+        ("Allergic to peanuts and shellfish", "ada", "bob", "Hello", False, False),
+        ("locked", "room.102", "room.103", "And the next", True, False),
+        ("black", "cat.colour", "car", "Same", True, False),
+    ],
+)
+def test_the_same_text_under_a_new_key_is_a_new_note_if_the_key_says_something(text, old_key, key, heard, shown, same):
+    assert is_resaved(text, key, old_key, heard, shown=shown) is same
+
+
+def test_a_task_that_is_reworded_stays_a_task(subject, script):
+    script.answers(remember("tax", "File the tax.", type="task"), remember("tax", "File the tax online."))
+    subject.message("One.")
+    subject.message("Two.")
+    assert [(note.type, note.pinned) for note in subject.notes().notes] == [("task", True)]
 
 
 def test_a_note_records_who_said_it_and_what_the_model_only_inferred(subject, script):

@@ -5,6 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from cogg.testing import outage, speech
+from tests.kernel.test_crashes import DYING
 from tests.kernel.test_wakes import DAY, HOUR, MINUTE, now
 
 
@@ -59,6 +60,13 @@ def test_only_speech_that_nobody_waits_for_is_sent(open_with, project, script, l
     run_for(subject, clock, DAY)
     assert listener.received == ["Left behind.", "Late.", "Stretch."]
     assert not any(b"s3cret" in file.read_bytes() for file in project.data_dir.rglob("*") if file.is_file())
+
+
+def test_a_reply_whose_sender_was_killed_is_sent(project, listener):
+    project.mind(DYING).configure(subject={"notify": [listener.url]})
+    project.run("message", "Hello.", env={"DIE": "during inference"})
+    project.run("tick")
+    assert listener.received == ["Re: Hello."]
 
 
 def test_a_notice_arrives_once_when_the_network_is_back(open_with, script, listener, clock):

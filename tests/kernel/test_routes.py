@@ -131,6 +131,24 @@ def test_a_message_that_crashes_its_substrate_does_not_block_the_rest(subject, s
     assert subject.status().lifecycle != "degraded"
 
 
+def test_the_message_after_one_that_crashes_is_answered_at_once(subject, script):
+    script.always(
+        lambda present: failure("EXECUTION_FAILED") if present.occasion.text == "Poison." else speech("Fine.")
+    )
+    subject.message("Poison.")
+    assert [subject.message("Good.").speech for _ in range(2)] == ["Fine.", "Fine."]
+
+
+def test_messages_keep_their_order_through_an_outage_of_crashes(subject, script, clock):
+    script.always(failure("EXECUTION_FAILED"))
+    for text in "abcd":
+        assert subject.message(text).status == "failed"
+    live(subject, clock, HOUR)
+    script.always(null())
+    live(subject, clock, HOUR)
+    assert [commit.heard for commit in subject.timeline().commits[:4]] == list("abcd")
+
+
 def test_output_that_was_cut_is_repaired_with_more_room(open_with, model):
     mind = model(max_output_tokens=300)
     mind.answers(failure("VALIDATION_FAILED", "OUTPUT_CUT", usage=cogg.Usage(output_tokens=300)), speech("Whole."))

@@ -64,6 +64,9 @@ def test_verify_names_the_first_bad_tick(subject, lived, tampering, tick):
         "DELETE FROM inbox WHERE id = 5",
         "UPDATE receipt SET body = replace(body, 'missing_input', 'refused')",
         "DELETE FROM receipt",
+        "UPDATE inbox SET text = 2 WHERE state = 'pending'",
+        "UPDATE inbox SET state = 'x' WHERE state = 'pending'",
+        "UPDATE inbox SET seals = 'x' WHERE state = 'pending'",
         "DROP TABLE note",
     ],
 )
@@ -107,6 +110,8 @@ def test_a_store_that_was_rolled_back_is_caught_against_a_noted_head(project, tm
         "UPDATE note SET closed = 1",
         "UPDATE item SET text = 1",
         "DELETE FROM state",
+        "UPDATE state SET tick = 'x'",
+        "DELETE FROM search_item",
         "DELETE FROM citation",
     ],
 )

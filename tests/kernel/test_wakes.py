@@ -106,6 +106,27 @@ def test_a_reminder_that_was_slept_through_comes_with_the_first_tick(subject, sc
     assert live(subject, clock, 10 * timedelta(seconds=1)) == []
 
 
+@pytest.mark.parametrize("answer", [null(), speech("Sip.")], ids=["silent", "speaking"])
+def test_a_reminder_for_every_minute_arrives_every_minute(subject, script, clock, answer):
+    script.always(answer)
+    subject.add_wake("Sip.", cron="* * * * *")
+    assert sum(result.speech == "Sip." for result in live(subject, clock, 61 * MINUTE)) >= 60
+
+
+def test_an_overdue_reminder_is_not_swallowed_by_a_message(project, clock):
+    project.call("wakes", "add", "Take the bread out", "--after", "10m")
+    clock.tick(20 * MINUTE)
+    assert project.call("message", "Hello.").out == "Take the bread out\nYou said: Hello.\n"
+
+
+def test_an_edited_file_makes_a_tick_due(open_with, script):
+    open_with(script).tick()
+    subject = open_with(script, subject={"schedules": {"noon": {"cron": "0 12 * * *", "reason": "Eat"}}})
+    assert (subject.next_due(), "cogg.yaml has changed" in subject.status().reason) == (now(), True)
+    subject.tick()
+    assert subject.next_due() == now() + 3 * HOUR
+
+
 def test_many_reminders_for_one_moment_all_arrive_within_the_minute(subject, script, clock):
     script.always(lambda present: speech(present.occasion.reason))
     for number in range(6):

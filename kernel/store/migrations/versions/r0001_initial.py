@@ -133,6 +133,7 @@ def upgrade() -> None:
         sa.Column("settings", LONG, nullable=False),
         sa.Column("hold", sa.String),
         sa.Column("epoch", sa.Integer, nullable=False),
+        sa.Column("erasing", sa.Integer, nullable=False),
         sa.Column("revised", LONG, nullable=False),
         sa.Column("noticed", LONG, nullable=False),
         sa.Column("items", LONG, nullable=False),
@@ -150,6 +151,7 @@ def upgrade() -> None:
         sa.Column("speaker", LONG),
         sa.Column("source", LONG),
     )
+    op.create_index("item_at", "item", ["at"])
     op.create_index("item_source", "item", ["source"], sqlite_where=sa.text("source IS NOT NULL"))
     op.create_table(
         "note",
@@ -158,6 +160,9 @@ def upgrade() -> None:
         sa.Column("text", LONG, nullable=False),
         sa.Column("version", sa.Integer, nullable=False),
         sa.Column("current", sa.Integer, nullable=False),
+        sa.Column("seq", LONG, nullable=False),
+        sa.Column("retired", LONG),
+        sa.Column("claimed", sa.String),
         sa.Column("type", sa.String, nullable=False),
         sa.Column("by", sa.String, nullable=False),
         sa.Column("inferred", sa.Integer, nullable=False),
@@ -173,8 +178,43 @@ def upgrade() -> None:
         "citation",
         sa.Column("item", LONG, primary_key=True),
         sa.Column("source", LONG, primary_key=True),
+        sa.Column("any_of", sa.Integer, nullable=False),
     )
     op.create_index("ix_citation_source", "citation", ["source"])
+    op.create_table(
+        "claim",
+        sa.Column("item", LONG, primary_key=True),
+        sa.Column("subject", LONG, nullable=False),
+        sa.Column("predicate", LONG, nullable=False),
+        sa.Column("value", LONG, nullable=False),
+        sa.Column("actor", LONG, nullable=False),
+        sa.Column("stance", sa.String, nullable=False),
+        sa.Column("mode", sa.String, nullable=False),
+        sa.Column("functional", sa.Integer, nullable=False),
+        sa.Column("valid_from", LONG),
+        sa.Column("valid_until", LONG),
+        sa.Column("contexts", sa.String, nullable=False),
+        sa.Column("confidence", sa.Float),
+        sa.Column("asserted_at", LONG, nullable=False),
+        sa.Column("trusted", sa.Integer, nullable=False),
+        sa.Column("by_host", sa.Integer, nullable=False),
+    )
+    op.create_index("claim_slot", "claim", ["subject", "predicate"])
+    op.create_table(
+        "scope",
+        sa.Column("name", LONG, primary_key=True),
+    )
+    op.create_table(
+        "merge",
+        sa.Column("id", LONG, primary_key=True),
+        sa.Column("source", LONG, nullable=False),
+        sa.Column("target", LONG, nullable=False),
+        sa.Column("withdrawn", LONG),
+    )
+    op.create_table(
+        "tombstone",
+        sa.Column("digest", sa.String, primary_key=True),
+    )
     op.create_table(
         "wake",
         sa.Column("key", LONG, primary_key=True),
@@ -193,3 +233,8 @@ def upgrade() -> None:
         sa.Column("text", LONG, nullable=False),
     )
     op.execute("CREATE VIRTUAL TABLE search USING fts5(terms, content='', detail=none, columnsize=0, tokenize='ascii')")
+    op.execute("INSERT INTO search (search, rank) VALUES ('automerge', 2), ('crisismerge', 3), ('pgsz', 500)")
+    op.execute("CREATE TABLE search_item (item INTEGER PRIMARY KEY, size INTEGER NOT NULL, cues INTEGER NOT NULL)")
+    op.execute("CREATE TABLE search_speaker (term TEXT, speaker INTEGER, PRIMARY KEY (term, speaker)) WITHOUT ROWID")
+    op.execute("CREATE TABLE search_gist (item INTEGER PRIMARY KEY, vector BLOB NOT NULL)")
+    op.execute("CREATE TABLE search_detail (item INTEGER PRIMARY KEY, vectors BLOB NOT NULL)")

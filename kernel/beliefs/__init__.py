@@ -1,0 +1,1 @@
+"""Claims, the beliefs that follow from them, and whether what was derived still stands."""
