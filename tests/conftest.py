@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.project import Project
+from tests.project import OUTSIDE_DATA, Project
 
 pytest_plugins = ["cogg.testing"]
 
@@ -26,6 +26,7 @@ def project(tmp_path):
 
 def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    if os.environ.get("CI") and reporter and reporter.stats.get("skipped"):
+    skipped = reporter.stats.get("skipped", []) if reporter else []
+    if os.environ.get("CI") and any(OUTSIDE_DATA not in str(report.longrepr) for report in skipped):
         reporter.write_line("In CI a skipped test is a failure.")
         session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -17,6 +17,8 @@ from cogg.cli import main
 
 COGG = str(Path(sys.executable).with_name("cogg"))
 
+OUTSIDE_DATA = "Outside data:"  # starts the only reason for which CI lets a test be skipped
+
 ECHO = """
 def respond(present):
     if present.occasion.text is None:

@@ -48,7 +48,8 @@ def _succeed(line: Sequence[Claim], held: dict[int, Interval]) -> None:
     # A claim without a start began no later than it was made, and before any lasting change that was reported since.
     starts, bound = {}, ALWAYS
     for claim in reversed(line):
-        starts[claim.item] = min(claim.asserted_at, bound) if claim.valid_from is None else claim.valid_from
+        latest = min(claim.asserted_at, bound, ALWAYS if claim.valid_until is None else claim.valid_until - 1)
+        starts[claim.item] = latest if claim.valid_from is None else claim.valid_from
         if claim.valid_until is None:
             bound = min(bound, starts[claim.item])
     ordered = sorted(line, key=lambda claim: starts[claim.item])

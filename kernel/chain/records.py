@@ -202,6 +202,7 @@ class Manifest(Frozen):
 
     at: int
     seq: int  # the newest record when it was built
+    epoch: int = 0
     settings: Text
     first: int  # the tick that began this generation of the context
     dialect: str | None = None

@@ -132,6 +132,7 @@ def _gather(core: Core, tx: Tx, row: Inbox, evidence: Evidence | None, profile: 
     shown = Manifest(
         at=tx.now,
         seq=state.seq,
+        epoch=state.epoch,
         settings=state.settings,
         first=0,
         dialect=profile.dialect,

@@ -172,7 +172,7 @@ def _replay(core: Core, tx: Tx, signed: Signed) -> Replay:
 
 def _lost_to_erasure(tx: Tx, commit: Commit) -> bool:
     """Whether anything is gone that this tick, or an earlier one of its context, showed or wrote."""
-    if not tx.state.epoch:
+    if tx.state.epoch == (commit.present.epoch if commit.present else 0):
         return False
     for signed in log.commits(tx, commit.present.first if commit.present else commit.tick, commit.tick):
         said, shown = _commit(signed), _commit(signed).present

@@ -13,6 +13,7 @@ from cogg.kernel.beliefs import verdicts
 from cogg.kernel.seam import literals
 from cogg.testing import null, remember
 from tests.kernel.test_wakes import DAY, HOUR, now
+from tests.project import OUTSIDE_DATA
 
 KIP = Path(os.environ.get("COGG_KIP_DATA", Path(__file__).parents[3] / "shared" / "data" / "kip"))
 NOON = "2026-09-06T12:00:00Z"
@@ -36,17 +37,11 @@ def validity(subject, key):
 
 def test_kips_own_projection_cases(subject):
     if not KIP.is_dir():
-        if os.environ.get("CI") and KIP.parents[1].is_dir():
-            pytest.fail(f"{KIP} is missing")
-        print(f"KIP's cases are not in {KIP}, so only a case of our own runs. Set COGG_KIP_DATA to their folder.")
-    own = {
-        "id": "own",
-        "candidates": [{"value": 1, "assertions": [{"root": "a", "stance": "reject", "mode": "stated"}]}],
-        "request": {"functional": True, "context_refs": [], "valid_at": NOON},
-        "expected": {"slot_status": "insufficient", "accepted_values": [], "candidate_statuses": ["rejected"]},
-    }
-    cases = json.loads((KIP / "cognitive-contracts.json").read_text())["projection"] if KIP.is_dir() else []
-    for case in [own, *cases]:
+        pytest.skip(f"{OUTSIDE_DATA} KIP's conformance cases are not in {KIP}. COGG_KIP_DATA names their folder.")
+    schema = json.loads((KIP / "kip-projection.schema.json").read_text()) | {"$ref": "#/$defs/Slot"}
+    cases = json.loads((KIP / "cognitive-contracts.json").read_text())["projection"]
+    assert len(cases) == 7
+    for case in cases:
         request = case["request"]
         for candidate in case["candidates"]:
             premise = subject.add_note("premise", case["id"]) if "dependency_validity" in candidate else None
@@ -72,9 +67,7 @@ def test_kips_own_projection_cases(subject):
             "accepted_values": belief.accepted_values,
             "candidate_statuses": [candidate.status for candidate in belief.candidates],
         }, case["id"]
-        if cases:
-            schema = json.loads((KIP / "kip-projection.schema.json").read_text())
-            jsonschema.validate(belief.as_kip(), schema | {"$ref": "#/$defs/Slot"})
+        jsonschema.validate(belief.as_kip(), schema)
 
 
 def test_a_functional_conflict_contests_every_value_however_it_is_asked_for(subject):

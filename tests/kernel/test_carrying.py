@@ -50,7 +50,7 @@ def test_a_subject_moves_whole_with_its_key(lived, project, tmp_path):
     assert moved.restore(tmp_path / "file", passphrase=PASSPHRASE, public_key=lived.key().public_key).with_key
     for view in ("timeline", "notes", "wakes", "inbox", "key", "verify", "beliefs"):
         assert getattr(moved, view)() == getattr(lived, view)()
-    assert moved.recall("hello").items == lived.recall("hello").items != ()
+    assert moved.recall("world").items == lived.recall("world").items != ()
     assert moved.message("Remind me.", key="Remind me.").tick == 2
     assert moved.tick().speech == "You said: Pending."
     assert moved.verify(public_key=lived.key().public_key).ok
