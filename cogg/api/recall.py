@@ -9,6 +9,8 @@ from pathlib import Path
 from cogg.api import texts, transcripts
 from cogg.api.arguments import whole_number
 from cogg.flows.assembly import Assembly
+from cogg.kernel.beliefs import standing
+from cogg.kernel.beliefs.reading import Reading
 from cogg.kernel.core import Core
 from cogg.kernel.failures import CoggError, ConfigError
 from cogg.kernel.memory import importing, recall, vectors
@@ -41,10 +43,11 @@ class Recall:
         if not self._core.born:
             return Recalled()
         embedder, warning = self._ready_embedder()
-        text = query.encode(errors="replace").decode()
+        text, zone = query.encode(errors="replace").decode(), self._core.settings.zone
         with self._core.read() as tx:
-            found = recall.recall(tx, text, self._core.settings.zone, limit=limit, embedder=embedder)
-        return Recalled(items=tuple(found), semantic=embedder is not None, warning=warning)
+            found = recall.recall(tx, text, zone, limit=limit, embedder=embedder)
+            kept = standing.recalled(Reading(tx), found, zone)[:limit]
+        return Recalled(items=kept, semantic=embedder is not None, warning=warning)
 
     def embed(self, *, stop: Callable[[], bool] = bool, progress: Progress | None = None) -> int:
         """Make the embeddings that are missing, until `stop` says so, and return how many. Ticks go on meanwhile.

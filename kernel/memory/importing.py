@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from cogg.kernel import clock
 from cogg.kernel.chain.records import Entry, Turn
 from cogg.kernel.core import Core
+from cogg.kernel.erasure import tombstones
 from cogg.kernel.memory import index, passages
 from cogg.kernel.seam.present import ItemKind
 from cogg.kernel.store import payloads, search
@@ -25,7 +26,7 @@ _SAME_TIME = 27 * clock.HOUR  # the same clock time in any two zones
 
 _item, _source, _text, _speaker = table(Item), *(table(Payload).alias() for _ in range(3))
 _KNOWN = Sql[Any](
-    sa.select(_source.c.text, _item.c.at, _speaker.c.text, _text.c.text)
+    sa.select(_source.c.text, _item.c.at, sa.case((_item.c.speaker.is_(None), ""), else_=_speaker.c.text), _text.c.text)
     .select_from(
         _source.join(_item, _item.c.source == _source.c.id)
         .join(_text, _text.c.id == _item.c.text)
@@ -49,6 +50,14 @@ class Imported(Frozen):
     skipped: int = 0  # here already, or forgotten
     empty: int = 0  # rows without text
     reused_ids: int = 0  # imported, although another turn has the same id
+
+
+class _Stored(NamedTuple):
+    """What has been erased is None, and stands for anything."""
+
+    at: int
+    speaker: str | None
+    text: str | None
 
 
 class _Prepared(NamedTuple):
@@ -86,27 +95,30 @@ def _batches(rows: Iterable[Said], counts: Counter[str]) -> Iterator[list[_Prepa
 
 def _unknown(tx: Tx, batch: list[_Prepared], counts: Counter[str]) -> Iterator[_Prepared]:
     """An id alone does not make two turns the same, since two files may both count from 1."""
-    known: dict[str, list[tuple[int, str | None, str | None]]] = defaultdict(list)
+    known: dict[str, list[_Stored]] = defaultdict(list)
     for source, *rest in tx.each(_KNOWN, tags=json.dumps([payloads.tag(row.said.id) for row in batch])):
-        known[source].append(tuple(rest))
+        known[source].append(_Stored(*rest))
     for row in batch:
         said, namesakes = row.said, known[row.said.id]
-        if any(
-            abs(at - said.at) < _SAME_TIME
-            and (text is None or _plain(speaker, text) == _plain(said.speaker, said.text))
-            for at, speaker, text in namesakes
-        ):
+        if tombstones.is_buried(tx, said.id) or any(_is_same(stored, said) for stored in namesakes):
             counts["skipped"] += 1
             continue
         counts["imported"] += 1
         counts["reused_ids"] += bool(namesakes)
-        namesakes.append((said.at, said.speaker, said.text))
+        namesakes.append(_Stored(said.at, said.speaker or "", said.text))
         yield row
 
 
-def _plain(speaker: str | None, text: str) -> list[list[str]]:
+def _is_same(stored: _Stored, said: Said) -> bool:
+    if abs(stored.at - said.at) >= _SAME_TIME:
+        return False
+    pairs = ((stored.speaker, said.speaker or ""), (stored.text, said.text))
+    return all(old in (None, new) or _plain(old or "") == _plain(new) for old, new in pairs)
+
+
+def _plain(text: str) -> list[str]:
     """What stays the same when another program saves the file."""
-    return [unicodedata.normalize("NFC", it).split() for it in (speaker or "", text)]
+    return unicodedata.normalize("NFC", text).split()
 
 
 def _store(tx: Tx, new: list[_Prepared]) -> Entry:

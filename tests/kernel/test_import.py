@@ -60,6 +60,13 @@ def test_another_turn_under_the_same_id_is_kept(subject, other):
     assert subject.import_turns([ROW, ROW | other]).imported == 0
 
 
+@pytest.mark.parametrize("forgotten", ["Miso", "Ada", "a1"])
+def test_what_was_forgotten_of_a_turn_stays_out(subject, forgotten):
+    subject.import_turns([ROW])
+    assert subject.forget(text=forgotten).status == "completed"
+    assert subject.import_turns([ROW]).skipped == 1
+
+
 def test_a_killed_import_is_finished_by_the_next_and_a_subject_ticks_meanwhile(project):
     count, subject = 6000, project.configure(runtime={"semantic": False}).open()
     (project.folder / "turns.jsonl").write_bytes(lines(*(ROW | {"id": n, "text": f"Entry {n}"} for n in range(count))))
