@@ -40,7 +40,7 @@ class Link:
                 "server.ephemeral.enabled": False,
                 "client.server_version_check_enabled": False,
                 "logging.to_api.enabled": False,
-                "worker.query_seconds": 4,
+                "worker.query_seconds": 5,
             }
         )
         self._hasty = self._patient.copy_with_update({"client.max_retries": 0})

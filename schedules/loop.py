@@ -11,6 +11,7 @@ from cogg.kernel import clock
 from cogg.kernel.failures import CoggError
 
 LOOK_EVERY = clock.SECOND  # which is also how soon a laptop's waking is noticed
+_ASK_ALL_EVERY = 3 * clock.SECOND  # for a change that came with no poke
 PREPARE_AHEAD = 45 * clock.SECOND
 _AFTER_NO_PROGRESS = clock.SECOND // 2
 _AFTER_ERROR = 10 * clock.SECOND
@@ -48,13 +49,13 @@ class Loop:
         looked, names = 0, []
         while not self._stopping.is_set():
             self._poked.clear()
-            if abs(clock.now() - looked) >= LOOK_EVERY:
+            if abs(clock.now() - looked) >= _ASK_ALL_EVERY:
                 looked, self._due = clock.now(), {}
             try:
                 names = list(self._subjects.names())
             except Exception as error:
                 log.warning("The settings could not be taken up (%s).", type(error).__name__)
-            times = [looked + LOOK_EVERY, *filter(None, map(self._attend, names))]
+            times = [clock.now() + LOOK_EVERY, *filter(None, map(self._attend, names))]
             self._poked.wait(min(min(times) - clock.now(), LOOK_EVERY) / clock.SECOND)
 
     def poke(self, name: str) -> None:

@@ -7,6 +7,10 @@ import socket
 import sys
 import threading
 import time
+from datetime import timedelta
+from functools import partial
+
+_CHORES_EVERY = timedelta(seconds=2)
 
 
 def _follow_parent(grace: float) -> None:
@@ -20,8 +24,13 @@ def main(descriptor: int, grace: float) -> None:
     threading.Thread(target=_follow_parent, args=(grace,), daemon=True).start()
     gc.disable()
     import uvicorn
+    from docket import Worker
+    from prefect.server.api import background_workers
     from prefect.server.api.server import create_app
 
+    # Prefect has no setting for how often its chores are polled for, and four times a second is most of its idle cost.
+    calm = partial(Worker, minimum_check_interval=_CHORES_EVERY, scheduling_resolution=_CHORES_EVERY)
+    vars(background_workers)["Worker"] = calm
     app = create_app(final=True)
     # What was imported lives for good, and walking it at each full collection would stall a request for a second.
     gc.freeze()

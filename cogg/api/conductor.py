@@ -21,7 +21,7 @@ from cogg.schedules.server import Server
 from cogg.schedules.worker import ResidentWorker
 
 _STEP = 0.5
-_HEED_EVERY = 4
+_HEED_EVERY = 5
 _COUNT_EVERY = 30
 _LONGEST_START = 180
 _LONGEST_PAUSE = 60
