@@ -112,6 +112,7 @@ def resume_forgetting(seat: Seat) -> None:
     if core.born:
         with core.read() as tx:
             state = tx.state
+        core.swept_epoch = core.swept_epoch or 0
         if state.erasing and core.swept_epoch != state.epoch:
             with suppress(CoggError), locks.locked(core.folder / "forget.lock", cancelled=lambda: True):
                 _sweep(seat)
@@ -126,7 +127,7 @@ def _sweep(seat: Seat) -> tuple[list[Reached], str | None]:
     if unfinished:
         from cogg.substrates.llama import checkpoints
 
-        core.context = None
+        core.context, core.recent = None, (None, [])
         folder = core.data_dir / "contexts" / context
         with suppress(OSError, CoggError):
             for substrate in seat.route:

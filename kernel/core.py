@@ -13,6 +13,7 @@ from cogg.kernel.chain import keys, log
 from cogg.kernel.chain.records import Entry, Genesis
 from cogg.kernel.failures import FailureClass, StoreError
 from cogg.kernel.seam.embedder import Embedder
+from cogg.kernel.seam.present import Item
 from cogg.kernel.settings import Settings
 from cogg.kernel.store import files, locks, payloads, schema, search
 from cogg.kernel.store.database import Database, Tx, unwritable
@@ -32,7 +33,8 @@ class Core:
         self.database = Database(self.folder / "subject.db")
         self.embedder: Embedder | None = None  # set where ticks are to recall by meaning too
         self.context: Context | None = None  # the last one read, which spares reading it again
-        self.swept_epoch = 0  # the last erasure that this process has tried to finish
+        self.recent: tuple[object, list[Item]] = (None, [])  # likewise the last turns, and what they were read under
+        self.swept_epoch: int | None = None  # the last erasure that this process has tried to finish
         self._opening = threading.Lock()
         self._in_use: int | None = None  # a shared lock on the folder, which keeps migrations out
         self._key: keys.SigningKey | None = None

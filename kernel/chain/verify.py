@@ -11,10 +11,10 @@ from itertools import islice, zip_longest
 from pathlib import Path
 
 import sqlalchemy as sa
-from pydantic import ValidationError
 
 from cogg.kernel.chain import journal, keys, log, projections
 from cogg.kernel.chain.records import Entry
+from cogg.kernel.chain.signatures import Signers
 from cogg.kernel.core import Core
 from cogg.kernel.failures import StoreError
 from cogg.kernel.memory import index
@@ -25,7 +25,6 @@ from cogg.kernel.store.tables import PROJECTIONS, Payload, Record, State, table
 from cogg.kernel.values import Frozen
 
 _MOST_PROBLEMS = 20
-_BATCH = 256
 _REBUILD = "`cogg verify --rebuild` restores it"
 
 Progress = Callable[[int, int | None], None]
@@ -49,27 +48,18 @@ class _Walk:
         self.seq, self.tick = -1, -1
         self.tip: str | None = None
         self.head: str | None = None
-        self.public_key: str | None = None
-        self.trusted: list[str] = []  # the keys that vouch for the whole chain so far
-        self.adopted_at: int | None = None
+        self.signers = Signers()
         self.erased: set[int] = set()
         self.emptied: dict[int, int] = {}  # payloads without text that no erasure has named yet, and their ticks
-        self._key: keys.VerifyingKey | None = None
+
+    @property
+    def public_key(self) -> str | None:
+        return self.signers.trusted[-1] if self.signers.trusted else None
 
     def problems(self, row: Record, entry: Entry, texts: dict[int, Payload]) -> Iterator[str]:
-        body = row.body.encode()
-        if entry.genesis and self._key is None:
-            self._trust(entry.genesis.public_key)
-        elif entry.key and entry.key.adopted:
-            self.trusted, self.adopted_at = [], self.tick
-            self._trust(entry.key.public_key)
-        if not (self._key and isinstance(row.signature, bytes) and self._key.accepts(row.signature, body)):
-            yield "its signature is wrong"
-        if entry.key:
-            self._trust(entry.key.public_key)
         if (row.seq, entry.seq, entry.prev) != (self.seq + 1, self.seq + 1, self.tip):
             yield "it does not follow the record before it"
-        self.seq, self.tip = row.seq, log.record_id(body)
+        self.seq, self.tip = row.seq, log.record_id(row.body.encode())
         tick = log.tick_of(entry)
         if row.tick != tick:
             yield "it is filed under another tick"
@@ -86,10 +76,6 @@ class _Walk:
                 self.emptied.pop(payload, None)
             if not all(map(journal.is_empty, payloads.rows(self.tx, entry.erasure.payloads).values())):
                 yield "text that it erased is back in the store"
-
-    def _trust(self, public_key: str) -> None:
-        self.public_key, self._key = public_key, keys.VerifyingKey(public_key)
-        self.trusted.append(public_key)
 
     def _note_emptied(self, payload: int) -> bool:
         if payload not in self.erased:
@@ -135,7 +121,7 @@ def _check(core: Core, head: str | None, public_key: str | None, progress: Progr
         with core.read() as tx, _scratch() as scratch:
             walk = _Walk(tx)
             problems += islice(_problems(core, walk, scratch, head, progress), _MOST_PROBLEMS)
-            if public_key and not problems and keys.tagged(public_key) not in walk.trusted:
+            if public_key and not problems and keys.tagged(public_key) not in walk.signers.trusted:
                 problems.append((None, f"{public_key} does not vouch for this chain"))
     except StoreError as error:
         if error.code != "STORE_DAMAGED":
@@ -149,7 +135,7 @@ def _check(core: Core, head: str | None, public_key: str | None, progress: Progr
         commits=max(0, walk.tick) if walk else 0,
         head=walk.head if walk else None,
         public_key=walk.public_key if walk else None,
-        adopted_at_tick=walk.adopted_at if walk else None,
+        adopted_at_tick=walk.signers.adopted_at if walk else None,
         first_bad_tick=problems[0][0] if problems else None,
         problems=tuple(text if tick is None else f"tick {tick}: {text}" for tick, text in problems),
     )
@@ -162,15 +148,14 @@ def _problems(
     stored = tx.get(State, 1)
     stored = stored if stored and isinstance(stored.seq, int) and isinstance(stored.tick, int) else None
     total = stored.seq + 1 if stored else None
-    rows = tx.each(log.SINCE, seq=-(2**62))
-    while batch := _batch(rows):
+    for batch, signatures in walk.signers.checked(tx.each(log.SINCE, seq=-(2**62))):
         texts = payloads.rows(tx, (payload for _, entry in batch if entry for payload in entry.payloads))
-        for row, entry in batch:
+        for (row, entry), signed in zip(batch, signatures, strict=True):
             tick = walk.tick + 1 if row.tick is not None else walk.tick
             if entry is None:
                 yield tick, f"record {row.seq} cannot be read"
                 return
-            for problem in walk.problems(row, entry, texts):
+            for problem in (*["its signature is wrong"] * (not signed), *walk.problems(row, entry, texts)):
                 sound = False
                 yield tick, f"record {row.seq}: {problem}"
             if sound:
@@ -191,28 +176,6 @@ def _problems(
             yield walk.tick + 1, f"it is missing: the store had reached tick {stored.tick}"
         yield from ((None, problem) for problem in journal.problems(tx, walk.tick, walk.erased))
         yield from ((None, problem) for problem in _projection_problems(tx, scratch))
-
-
-def _batch(rows: Iterator[Record]) -> list[tuple[Record, Entry | None]]:
-    """The next records, with few enough payloads to read at once."""
-    batch, size = [], 0
-    for row in rows:
-        entry = _parsed(row)
-        batch.append((row, entry))
-        size += 1 + (len(entry.payloads) if entry else 0)
-        if size >= _BATCH:
-            break
-    return batch
-
-
-def _parsed(row: Record) -> Entry | None:
-    try:
-        entry = Entry.model_validate_json(row.body)
-        if named := entry.genesis or entry.key:
-            keys.VerifyingKey(named.public_key)
-    except (ValidationError, ValueError):
-        return None
-    return entry if isinstance(row.body, str) else None
 
 
 def _projection_problems(tx: Tx, scratch: Tx) -> Iterable[str]:

@@ -145,7 +145,7 @@ def _gather(core: Core, tx: Tx, row: Inbox, evidence: Evidence | None, profile: 
     if summarising:
         recent, memory, more_turns = items.unsummarised(tx, zone, limit=compaction.MOST_TURNS), [], False
     else:
-        recent = items.recent(tx, zone, limit=RECENT + 1)
+        recent = _recent(core, tx)
         more_turns, recent = len(recent) > RECENT, recent[-RECENT:]
         query = "\n".join(filter(None, (happened.text, happened.reason)))
         memory = recall.recall(tx, query, zone, limit=RECALLED, quick=True, embedder=core.embedder)
@@ -167,6 +167,17 @@ def _gather(core: Core, tx: Tx, row: Inbox, evidence: Evidence | None, profile: 
     )
     earlier = _continuable(core, reading, profile) if profile.window and not summarising else None
     return _Gathered(state, shown, whole, coming, [notice.id for notice in news[-NOTICES:]], earlier)
+
+
+def _recent(core: Core, tx: Tx) -> list[Item]:
+    """One more turn than is shown. A turn changes only by erasure, so only the new ones are read."""
+    basis, known = core.recent
+    if basis != (tx.state.epoch, core.settings.timezone) or (known and items.number(known[-1].id) > tx.state.items):
+        known = []
+    new = items.recent(tx, core.settings.zone, limit=RECENT + 1, after=items.number(known[-1].id) if known else 0)
+    turns = (known + new)[-RECENT - 1 :]
+    core.recent = (tx.state.epoch, core.settings.timezone), turns
+    return turns
 
 
 def _continuable(core: Core, reading: Reading, profile: Profile) -> Context | None:
