@@ -72,8 +72,7 @@ class MiniLM:
         pieces = [(token, weight) for word, weight in weighted for token in self._tokens(word)][:_MOST_TOKENS]
         states = self._run([token for token, _ in pieces])
         weights = np.array([weight for _, weight in pieces], dtype=np.float32)
-        weights = np.pad(weights, 1, constant_values=weights.mean())
-        return _Probe(_unit(states.mean(axis=0)), _unit(states), weights / weights.sum())
+        return _Probe(_unit(states.mean(axis=0)), _unit(states[1:-1]), weights / weights.sum())
 
     def _tokens(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(text).ids)[1:-1][:_MOST_TOKENS]

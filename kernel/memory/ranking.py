@@ -36,8 +36,9 @@ class Weights(NamedTuple):
     meaning_near: float = 0  # the best among itself and its neighbours
 
 
+# Fitted by logistic regression on five conversations of LoCoMo (Maharana et al., 2024), and rounded.
 BY_WORDS = Weights(5.1, 1.8, 2.6, 5.9, 3.0, 0.5, -0.6, 0.3, 0.6, 2.3)
-WITH_MEANING = Weights(1.2, 1.2, 2.4, 4.9, 2.1, 0.7, -0.6, 0.2, 0.5, 2.0, 5.3, 2.3, 9.2)
+WITH_MEANING = Weights(1.7, 1.0, 2.5, 5.2, 2.6, 0.7, -0.6, 0.2, 0.5, 2.2, 4.5, 2.0, 10.1)
 
 
 def scores(
