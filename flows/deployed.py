@@ -40,7 +40,7 @@ def tick(config: str, subject: str, genesis: str, wake: str | None = None) -> St
     try:
         seat = _seat(assembly_of(config), subject, genesis)
         its = Mirror(client, seat.core, run.deployment_id, genesis) if run.deployment_id else None  # type: ignore[arg-type]
-        if wake is None and not run.auto_scheduled:
+        if not wake and not run.auto_scheduled:
             operations.submit(seat.core, OccasionKind.OPERATOR_WAKE, _BY_HAND, key=f"prefect:{run.id}")
         _wait_out_gap(seat)
         with suppress(*FAILURES):

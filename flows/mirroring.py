@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.objects import StateType
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.exceptions import ObjectNotFound
 
@@ -50,10 +51,13 @@ def wanted(core: Core, *, served: bool = False) -> tuple[Slot, ...]:
     return slots(core, None if served and due is not None and due <= clock.now() else due)
 
 
-def sync(its: Mirror, *, served: bool = False) -> tuple[Slot, ...]:
-    """Heed cancellations, make the Scheduled runs match the store, and return what they now stand for."""
+def sync(its: Mirror, *, served: bool = False, doubting: bool = False) -> tuple[Slot, ...]:
+    """Heed cancellations, make the Scheduled runs match the store, and return what they now stand for.
+
+    `doubting` does not count on a run that a worker has taken, since that worker may be dead and a double is harmless.
+    """
     with locks.locked(its.core.folder / "mirror.lock"):
-        coming = its.heed()
+        coming = [run for run in its.heed() if not (doubting and run.state_type is StateType.PENDING)]
         its.align(coming, now := wanted(its.core, served=served))
     return now
 
@@ -64,7 +68,7 @@ def repair(client: SyncPrefectClient, assembly: Assembly, *, served: bool = Fals
     for subject, its in mirrors.items():
         with apart(subject):
             its.bury(unfinished)
-            sync(its, served=served)
+            sync(its, served=served, doubting=True)
     return mirrors
 
 

@@ -26,6 +26,7 @@ from cogg.flows.tick import Step, call, tick
 from cogg.kernel import clock
 from cogg.kernel.core import Core
 from cogg.kernel.seam.evidence import Evidence
+from cogg.kernel.store.tables import Inbox, InboxState
 from cogg.kernel.tick.results import TickResult
 from cogg.kernel.wakes import book
 from cogg.schedules import mirror
@@ -60,7 +61,7 @@ class Recorder:
 
     def tick(self, subject: str, *, evidence: Evidence | None = None, until: int | None = None) -> TickResult:
         seat = self._assembly.seat(subject)
-        if not self.link.up or self._unfinished >= _MOST_UNFINISHED:
+        if not self.link.up or self._unfinished >= _MOST_UNFINISHED or _settled(seat.core, until):
             try:
                 return tick(seat, evidence=evidence, until=until)
             finally:
@@ -199,3 +200,11 @@ class Recorder:
 
         with suppress(RuntimeError):  # it is closed, and housekeeping will do the rest
             self._background.submit(quietly)
+
+
+def _settled(core: Core, occasion: int | None) -> bool:
+    """Looking up what became of an occasion, as for a key that is sent again, is no tick."""
+    if occasion is None:
+        return False
+    with core.read() as tx:
+        return tx.need(Inbox, occasion).state != InboxState.PENDING

@@ -71,7 +71,7 @@ def _task(name: str) -> Task[[_Work[Any]], State[Any] | None]:
         error = work.run().exception()
         return None if error is None else state_of(error)
 
-    return Task(
+    task = Task(
         step,
         name,
         task_run_name="{work.name}",
@@ -80,6 +80,8 @@ def _task(name: str) -> Task[[_Work[Any]], State[Any] | None]:
         cache_policy=NO_CACHE,
         log_prints=False,
     )
+    task.task_key = f"cogg.{name}"  # by default it is made from the function, which all the steps share
+    return task
 
 
 def state_of(outcome: TickResult | BaseException) -> State[Any]:

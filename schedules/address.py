@@ -37,5 +37,6 @@ class Address:
 
 def hush() -> None:
     """Keep Prefect from sending telemetry and from writing to the terminal, unless the environment asks it to."""
-    for name, value in (NO_TELEMETRY | {"PREFECT_LOGGING_LEVEL": "CRITICAL"}).items():
+    silent = dict.fromkeys(("PREFECT_LOGGING_LEVEL", "PREFECT_INTERNAL_LOGGING_LEVEL"), "CRITICAL")
+    for name, value in (NO_TELEMETRY | silent).items():
         os.environ.setdefault(name, value)

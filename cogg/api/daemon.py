@@ -20,7 +20,7 @@ from cogg.flows.config.load import find
 from cogg.flows.config.runtime import RuntimeSettings
 from cogg.flows.resident import Resident
 from cogg.flows.tick import tick
-from cogg.kernel import operations
+from cogg.kernel import clock, inbox, operations
 from cogg.kernel.chain.records import Hold
 from cogg.kernel.failures import CoggError, ConfigError, FailureClass
 from cogg.kernel.seam.evidence import Evidence
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from cogg.api.conductor import Conductor
 
 _EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+_HEAD_START = clock.SECOND // 2
 _LAST_TICKS = 10  # seconds in which cancelled ticks may end
 
 log = logging.getLogger(__name__)
@@ -155,7 +156,14 @@ class Daemon(Ticker):
         return self.runtime.subjects
 
     def next_due(self, name: str) -> int | None:
-        return ahead.next_due(self._assembly.core(name))
+        core = self._assembly.core(name)
+        due = ahead.next_due(core)
+        if due is None or due > clock.now() or not core.born:
+            return due
+        with core.read() as tx:
+            first = next(inbox.queue(tx), None)
+        # Whoever has just stored a message and waits for it is about to ask for its tick.
+        return max(due, first.at + _HEAD_START) if first and first.awaited and first.at <= clock.now() else due
 
     def serve(self, name: str) -> bool:
         return self.tick(name).status is TickStatus.COMMITTED

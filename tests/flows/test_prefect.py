@@ -136,15 +136,17 @@ def test_cancelling_a_scheduled_run_cancels_its_wake_and_no_other(home, prefect)
     assert len(prefect.runs("tick/cancel", "Scheduled")) == 1
 
 
-def test_housekeeping_replaces_runs_that_were_deleted_or_crashed(home, prefect):
+def test_housekeeping_replaces_runs_that_were_deleted_crashed_or_taken_by_a_dead_worker(home, prefect):
     subject = home.open("lost")
     subject.add_wake("one", after="1h")
     subject.add_wake("two", after="2h")
-    deleted, crashed = scheduled(prefect, "lost", 2)
+    subject.add_wake("three", after="3h")
+    deleted, crashed, taken = scheduled(prefect, "lost", 3)
+    prefect.set_state(taken, "PENDING")
     wait_for(lambda: prefect.http.delete(f"/flow_runs/{deleted['id']}").is_success)
     prefect.set_state(crashed, "CRASHED")
     assert prefect.ended(prefect.start("housekeeping/housekeeping"))["state_name"] == "Completed"
-    assert len(prefect.runs("tick/lost", "Scheduled")) == len(subject.wakes()) == 2
+    assert len(prefect.runs("tick/lost", "Scheduled")) == len(subject.wakes()) == 3
 
 
 def test_runs_that_are_early_doubled_foreign_or_by_hand_fire_no_wake(home, up, prefect):
@@ -317,7 +319,7 @@ def test_ticks_go_on_when_the_server_is_killed_and_its_database_deleted(home, up
     eventually(lambda: len(calls(home)) > called)
     server.suspend()
     (home.folder / "hang").unlink()
-    eventually(lambda: "Heard: hang" in speeches(subject), 8)
+    eventually(lambda: "Heard: hang" in speeches(subject))
     for path in (home.data_dir / "prefect").glob("prefect.db*"):
         path.unlink()
     subject.add_wake("soon", after="1s")
@@ -330,6 +332,7 @@ def test_ticks_go_on_when_the_server_is_killed_and_its_database_deleted(home, up
     subject.message("and now?")
     (run,) = eventually(lambda: prefect.runs("tick/survivor", "Committed"))
     assert len(prefect.graph(run, 5)) == 5
+    assert "| ERROR" not in up.log.read_text()
     assert sorted(speeches(subject)) == ["Heard: and now?", "Heard: hang", "Heard: soon", "Heard: still there?"]
     assert subject.verify().ok
 
