@@ -16,7 +16,7 @@ from benchmarks import report
 from benchmarks.text import sentences
 from benchmarks.tick import project
 
-MARKER = "Quokka7391"
+MARKER = "Zqxjkv7391"
 
 
 def beliefs(folder: Path, many: int) -> None:

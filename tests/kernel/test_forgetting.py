@@ -12,7 +12,7 @@ from cogg.kernel.store import tables
 from cogg.testing import abstain, null, remember, remind, speech
 from tests.kernel.test_wakes import DAY, live
 
-MARKER = "Quokka7391"
+MARKER = "Zqxjkv7391"
 TURN = {"id": "t1", "at": "2026-01-01T10:00:00Z", "speaker": "Ada", "text": f"The code is {MARKER}."}
 
 
