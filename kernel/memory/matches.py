@@ -16,6 +16,7 @@ _DATE_WORDS = 0.5  # their share of a term's usual weight
 class Effort:
     postings: int  # read in all, shared among the terms
     seeds: int  # matches that are scored in full, with their neighbours
+    neighbours: int  # on each side
     deeper: int  # of the common terms, how many are followed further back
     reach: int  # and how many postings the database may pass over for each
 

@@ -14,10 +14,10 @@ from cogg.kernel.store.database import Tx
 MOST = 1000
 
 _TERMS, _QUICK_TERMS = 32, 8
-_THOROUGH = Effort(postings=3000, seeds=120, deeper=6, reach=60_000)
+_THOROUGH = Effort(postings=3000, seeds=120, neighbours=2, deeper=6, reach=60_000)
 # A look-up costs most, so a tick can afford to read more about a few terms than about many.
-_QUESTION = Effort(postings=192, seeds=12, deeper=2, reach=2000)
-_REMARK = Effort(postings=64, seeds=4, deeper=0, reach=0)
+_QUESTION = Effort(postings=192, seeds=12, neighbours=2, deeper=2, reach=2000)
+_REMARK = Effort(postings=64, seeds=4, neighbours=1, deeper=0, reach=0)
 
 
 def recall(
@@ -44,11 +44,11 @@ def recall(
     if probe:
         seeds += vectors.nearest(tx, probe, room // 2, supported=bool(seeds or notes))
     alone = _without_words(tx, asked, found, room)
-    if not (nearby := {*notes, *alone, *_around(seeds)}):
+    if not (nearby := {*notes, *alone, *_around(seeds, effort)}):
         return []
 
     # A tick does not read the neighbours of neighbours.
-    facts = search.facts(tx, nearby if quick else _around(nearby))
+    facts = search.facts(tx, nearby if quick else _around(nearby, effort))
     notes += [seed for seed in seeds if seed in facts and facts[seed][1] == ItemKind.NOTE]
     candidates = {*notes, *alone, *_conversing(seeds, facts)}
     meanings = vectors.meanings(tx, probe, facts) if probe else {}
@@ -85,8 +85,9 @@ def _without_words(tx: Tx, asked: Query, found: Matches, count: int) -> list[int
     return []
 
 
-def _around(centres: Iterable[int]) -> set[int]:
-    return {item for centre in centres for item in range(centre - 2, centre + 3)}
+def _around(centres: Iterable[int], effort: Effort) -> set[int]:
+    steps = range(-effort.neighbours, effort.neighbours + 1)
+    return {centre + step for centre in centres for step in steps}
 
 
 def _conversing(seeds: list[int], facts: dict[int, search.Facts]) -> list[int]:
