@@ -1,8 +1,11 @@
 """The llama substrate against stock llama-cpp-python: a hot tick, a restart, and four subjects on one model.
 
 cogg is timed through `subject.message()`, so its side includes the present, the commit and the fsync. Stock is
-`create_chat_completion` at temperature 0 on the same build, file and threads, given the very prompt and schema that
+`create_chat_completion` at temperature 0 on the same build, file and threads, given the prompt and schema that
 cogg's substrate was given a moment before. It keeps its own prefix cache. The two take turns, tick by tick.
+
+So that both do the same work, stock's schema offers only the intent that cogg's readout chose, and its answer is cut
+where it would be longer than cogg's.
 """
 
 import argparse
@@ -25,13 +28,13 @@ from benchmarks.report import row, target
 from cogg.kernel.failures import CoggError
 from cogg.kernel.seam.present import Present
 from cogg.kernel.seam.substrate import Answer
-from cogg.substrates.dialects.registry import get_dialect
+from cogg.substrates.dialects.compact import Compact
 from cogg.substrates.llama.files import fetch
 from cogg.substrates.llama.pool import Pool
 from cogg.substrates.llama.substrate import LlamaSubstrate
 
 WINDOW = 4096
-DIALECT = get_dialect("compact")
+DIALECT = Compact()
 CONVERSATION = (
     "Good morning!",
     "My sister Ines is visiting from Porto next month. Keep that in mind.",
@@ -72,6 +75,7 @@ class Tick:
     seconds: float
     present: Present
     answer: Answer
+    intent: str
 
 
 class Cogg:
@@ -95,6 +99,7 @@ class Cogg:
 
         with contextlib.ExitStack() as patches:
             patches.enter_context(mock.patch.object(LlamaSubstrate, "respond", recording))
+            expand = patches.enter_context(mock.patch.object(Compact, "expand", wraps=DIALECT.expand))
             if not idle_work:
                 patches.enter_context(mock.patch.object(Pool, "prefill"))
             start = time.perf_counter()
@@ -103,7 +108,7 @@ class Cogg:
         assert result.status == "committed", result
         while idle_work and _children_compute():  # so that it does not run during the other side's turn
             pass
-        return Tick(seconds, *calls[-1])
+        return Tick(seconds, *calls[-1], expand.call_args.args[0]["intent"])
 
 
 def _children_compute() -> bool:
@@ -127,8 +132,10 @@ class Stock:
     def tick(self, like: Tick) -> tuple[float, bool]:
         """The seconds that it took, and whether its answer was cogg's."""
         messages = [{"role": turn.role, "content": turn.content} for turn in DIALECT.render(like.present)]
-        form = {"type": "json_object", "schema": unbounded(DIALECT.schema(like.present))}
-        limit = like.answer.usage.output_tokens + 2  # a longer answer than cogg's is cut, not counted against stock
+        schema = unbounded(DIALECT.schema(like.present))
+        schema["anyOf"] = [form for form in schema["anyOf"] if form["properties"]["intent"]["enum"] == [like.intent]]
+        form = {"type": "json_object", "schema": schema}
+        limit = like.answer.usage.output_tokens + 2
         start = time.perf_counter()
         reply = self.llama.create_chat_completion(messages, temperature=0, max_tokens=limit, response_format=form)
         seconds = time.perf_counter() - start
