@@ -44,10 +44,12 @@ def is_grounded(reply: str, question: str, known: Sequence[Source]) -> bool:
 
 def settle(reply: str, question: str, recalled: Sequence[Source], others: Sequence[Source]) -> str:
     """The reply if it is grounded. If not, the source in its own words, or that there is none."""
-    known = [*recalled, *others]
+    asked, added = gist(question), gist(reply) - gist(question)
+    # The same question, put before without its question mark, is no answer.
+    recalled = [source for source in recalled if source.note or gist(source.text) - asked]
+    known = [*recalled, *(source for source in others if source.note or gist(source.text) - asked)]
     if is_grounded(reply, question, known) and not _FIRST_PERSON.search(reply):
         return reply
-    asked, added = gist(question), gist(reply) - gist(question)
     for source in _on_subject(question, known):
         if asked <= gist(f"{source.topic} {source.text}") or (added and added <= gist(source.text)):
             return f"{QUOTING} “{_passage(source, asked | added)}”."

@@ -246,6 +246,9 @@ class Recall(Intent):
         others = grounding.sources((*present.pinned, *reversed(present.recent)))
         others += [Source(framing.dumps(packet.body.content), packet.body.producer) for packet in present.inputs]
         reply, question = claims.without_claims(slots["reply"]), _message(present)
+        said = set(spans.words(question))
+        if said & {"your", "yourself"} and not said & {"i", "my", "we", "our"}:
+            return _speech(reply)  # it is about the subject, whose persona is no item of memory
         return _speech(grounding.settle(reply, question, grounding.sources(present.memory), others))
 
     def recognise(self, answer: Proposal, block: Block) -> Slots | None:

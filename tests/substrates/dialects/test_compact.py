@@ -184,6 +184,8 @@ CLOSEST = "I don't know. The closest that I have is "
         ("What is my dog called?", [CAT], "Your dog is Miso.", f"{CLOSEST}“My cat is called Miso”."),
         ("How old is my cat?", [CAT], "Your cat is 3.", f"{CLOSEST}“My cat is called Miso”."),
         ("Hey Physalia, quick one: who's my cat?", [CAT], "Miso.", "Miso."),
+        ("whats my pin", [Item("m1", ItemKind.MESSAGE, "whats my pin", NOW)], "1234", "I don't know."),
+        ("What's your name?", [], "I am Physalia.", "I am Physalia."),
         ("What's my name?", [CAT], "Miso.", f"{CLOSEST}“My cat is called Miso”."),
         ("What's my name?", [note("My name is Ida")], "Ida.", "Ida."),
         ("What's my team?", [note("Al's team is Blue")], "Blue.", f"{CLOSEST}“Al's team is Blue”."),
