@@ -21,9 +21,9 @@ from benchmarks.text import sentences
 
 SUBJECTS = 50
 WAKES = 30
-WAKE_GAP = 0.7
-MESSAGES = 30
-MESSAGE_GAP = 0.5  # a quick typist is slower
+WAKE_GAP = 0.5
+MESSAGES = 24
+MESSAGE_GAP = 0.5
 ASLEEP = 40
 
 MIND = """
@@ -78,7 +78,7 @@ def cpu_seconds(process: psutil.Process) -> float:
     return sum(sum(it.cpu_times()[:2]) for it in (process, *process.children(recursive=True)))
 
 
-def replies(*sides: cogg.Subject) -> list[list[float]]:
+def replies(*sides: cogg.Subject, gap: float) -> list[list[float]]:
     """The seconds that each message took, with the sides taking turns."""
     taken: list[list[float]] = [[] for _ in sides]
     texts = sentences(1)
@@ -88,7 +88,7 @@ def replies(*sides: cogg.Subject) -> list[list[float]]:
             began = time.perf_counter()
             assert subject.message(text).speech == text
             times.append(time.perf_counter() - began)
-        time.sleep(MESSAGE_GAP)
+        time.sleep(gap)
     return [times[2:] for times in taken]
 
 
@@ -115,7 +115,9 @@ def main() -> None:
         folder = Path(scratch) / "prefect"
         with up(folder, "auto", SUBJECTS) as (runtime, process):
             with up(Path(scratch) / "direct", "direct", 1) as (plain, _):
-                direct, recorded = replies(plain.subject(), runtime.subject(f"s{SUBJECTS - 1}"))
+                sides = plain.subject(), runtime.subject(f"s{SUBJECTS - 1}")
+                direct, recorded = map(statistics.median, replies(*sides, gap=MESSAGE_GAP))
+                rushed_direct, rushed = map(statistics.median, replies(*sides, gap=0))
             late = lateness(runtime, folder, WAKE_GAP)
             crowd = lateness(runtime, folder, 0)
 
@@ -126,10 +128,10 @@ def main() -> None:
             time.sleep(ASLEEP)
             share, called = (cpu_seconds(process) - used) / ASLEEP * 100, len(calls(folder)) - called
 
-    row("A reply from cogg up, direct: median", f"{statistics.median(direct) * 1000:.0f} ms")
-    row("A reply from cogg up, under Prefect: median", f"{statistics.median(recorded) * 1000:.0f} ms")
-    added = (statistics.median(recorded) - statistics.median(direct)) * 1000
-    target("Prefect adds to a reply, median", added, most=250, unit=" ms")
+    row("A reply from cogg up, direct: median", f"{direct * 1000:.0f} ms")
+    row("A reply from cogg up, under Prefect: median", f"{recorded * 1000:.0f} ms")
+    target("Prefect adds to a reply, median", (recorded - direct) * 1000, most=250, unit=" ms")
+    target("With no pause between messages", (rushed - rushed_direct) * 1000, most=250, unit=" ms")
     target("A wake starts late by, median", statistics.median(late), most=1, unit=" s")
     target("A wake starts late by, p95", p95(late), most=2, unit=" s")
     target(f"With {WAKES} wakes due at one instant, p95", p95(crowd), most=2, unit=" s")

@@ -18,7 +18,6 @@ from cogg.kernel import clock, operations
 from cogg.kernel.failures import CoggError, FailureClass
 from cogg.kernel.seam.present import OccasionKind
 from cogg.schedules.link import FAILURES
-from cogg.schedules.mirror import Mirror
 
 SHORT_GAP = 2 * clock.SECOND  # by which a run may be early and still wait for its time
 _BY_HAND = "An operator woke the subject from Prefect."
@@ -38,14 +37,14 @@ def tick(config: str, subject: str, genesis: str, wake: str | None = None) -> St
     assert context and context.flow_run
     client, run = context.client, context.flow_run
     try:
-        seat = _seat(assembly_of(config), subject, genesis)
-        its = Mirror(client, seat.core, run.deployment_id, genesis) if run.deployment_id else None  # type: ignore[arg-type]
+        seat = _seat(assembly := assembly_of(config), subject, genesis)
         if not wake and not run.auto_scheduled:
             operations.submit(seat.core, OccasionKind.OPERATOR_WAKE, _BY_HAND, key=f"prefect:{run.id}")
-        _wait_out_gap(seat)
+        its = None
         with suppress(*FAILURES):
-            if its:
+            if its := mirroring.find(client, assembly, subject):  # type: ignore[arg-type]
                 its.heed()
+        _wait_out_gap(seat)
         result = graph.tick(seat, Tasks())
         with suppress(*FAILURES):
             client.set_flow_run_name(run.id, name_of(result))

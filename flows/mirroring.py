@@ -83,5 +83,5 @@ def apart(subject: str) -> Iterator[None]:
 
 def _of(client: SyncPrefectClient, core: Core, deployment: DeploymentResponse) -> Mirror | None:
     if core.born and deployment.parameters.get("genesis") == (ours := genesis(core)):
-        return Mirror(client, core, deployment.id, ours)
+        return Mirror(client, core, deployment, ours)
     return None

@@ -11,6 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from functools import partial
 
+from httpx import HTTPStatusError
 from prefect.client.schemas.objects import FlowRun
 from prefect.client.schemas.responses import SetStateStatus
 from prefect.context import FlowRunContext
@@ -89,7 +90,7 @@ class Recorder:
         with self.link.settings():
             deployments = {run.deployment_id for run in mirror.cancelled_runs(self.link.client)}
         for subject, its in list(self._mirrors.items()):
-            if its.deployment in deployments:
+            if its.deployment.id in deployments:
                 self._mirrored.pop(subject, None)
                 self.changed(subject)
 
@@ -102,7 +103,7 @@ class Recorder:
             with mirroring.apart(its.core.name):
                 expected += len(mirroring.wanted(its.core, served=self._served))
         with self.link.settings():
-            found = mirror.count_coming(self.link.client, [its.deployment for its in mirrors])
+            found = mirror.count_coming(self.link.client, [its.deployment.id for its in mirrors])
         return found == expected and len(mirrors) >= self._deployed
 
     def repair(self) -> None:
@@ -138,19 +139,18 @@ class Recorder:
     def _open(self, subject: str, genesis: str, *, look: bool, take: bool) -> FlowRun:
         """Take the Scheduled run whose time has come, or else make a run."""
         client, name = self.link.client, f"{subject}: ticking"
+        parameters = {"config": str(self._assembly.project.path), "subject": subject, "genesis": genesis, "wake": NEXT}
         if its := self._mirror(subject):
-            with suppress(ObjectNotFound):
+            try:
                 # Looking is also what keeps a wake from firing just after its run was cancelled.
                 for run in its.due() if look else ():
                     if take and client.set_flow_run_state(run.id, Pending()).status is SetStateStatus.ACCEPT:
                         self._mirrored.pop(subject, None)
                         client.set_flow_run_state(run.id, Running(), force=True)
                         return run
-                return client.create_flow_run_from_deployment(
-                    its.deployment, name=name, parameters={"wake": NEXT}, state=Running()
-                )
-            self._mirrors.pop(subject, None)
-        parameters = {"config": str(self._assembly.project.path), "subject": subject, "genesis": genesis, "wake": NEXT}
+                return its.start(name, parameters)
+            except (ObjectNotFound, HTTPStatusError):
+                self._mirrors.pop(subject, None)  # the deployment may be gone
         return client.create_flow_run(deployed.tick, name, parameters, tags=[TAG], state=Running())
 
     @contextmanager

@@ -4,7 +4,7 @@ The kernel owns the due times. cogg only ever deletes a run that it no longer wa
 cancelled by a person, and a run that is lost, crashed or deleted is simply made again.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,6 +13,7 @@ from uuid import UUID
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import FlowRun, StateType
+from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Crashed, Scheduled
@@ -42,12 +43,12 @@ def cancelled_runs(client: SyncPrefectClient) -> list[FlowRun]:
 class Mirror:
     client: SyncPrefectClient
     core: Core
-    deployment: UUID
+    deployment: DeploymentResponse
     genesis: str
 
     def heed(self) -> list[FlowRun]:
         """Cancel the wakes whose runs a person has cancelled, and return the runs that are still to come."""
-        ours = {"deployment_id": {"any_": [self.deployment]}, "tags": {"all_": [MIRRORED]}}
+        ours = {"deployment_id": {"any_": [self.deployment.id]}, "tags": {"all_": [MIRRORED]}}
         runs = _runs(self.client, _COMING + _CANCELLED, **ours)
         for run in runs:
             if run.state_type in _CANCELLED:
@@ -63,13 +64,24 @@ class Mirror:
         """The runs whose time has come and that no worker has taken."""
         return (run for run in self.heed() if run.state_type is StateType.SCHEDULED and _at(run) <= clock.now())
 
+    def start(self, name: str, parameters: Mapping[str, str]) -> FlowRun:
+        """Make a run that is Running already.
+
+        A person waits for this. The deployment's own route checks two schemas inside its transaction, which takes
+        twice as long and, on SQLite, fails whenever another write lands meanwhile.
+        """
+        where = self.deployment.model_dump(mode="json", include={"flow_id", "work_pool_name", "work_queue_name"})
+        run = {"name": name, "parameters": parameters, "tags": [TAG], "state": {"type": StateType.RUNNING.value}}
+        body = where | run | {"deployment_id": str(self.deployment.id)}
+        return FlowRun.model_validate(self.client.request("POST", "/flow_runs/", json=body).json())
+
     def align(self, coming: Sequence[FlowRun], wanted: Sequence[Slot]) -> None:
         # A run that a worker has taken goes first, so that it is its double that gets deleted.
         runs = sorted(coming, key=lambda run: run.state_type is StateType.SCHEDULED)
         missing, spare = plan(wanted, [Slot(self._key(run), _at(run)) for run in runs], clock.now())
         for slot in missing:
             self.client.create_flow_run_from_deployment(
-                self.deployment,
+                self.deployment.id,
                 name=f"{self.core.name}: {'next tick' if slot.key == NEXT else f'wake {slot.key}'}",
                 parameters={"wake": slot.key},
                 state=Scheduled(scheduled_time=clock.moment(slot.at)),
@@ -84,7 +96,7 @@ class Mirror:
         """Mark as Crashed those of the unfinished runs whose process is gone."""
         phase = locks.phase(self.core.lock_path)
         for run in runs:
-            if run.deployment_id == self.deployment and run.state:
+            if run.deployment_id == self.deployment.id and run.state:
                 silent = clock.now() - max(_at(run), _instant(run.state.timestamp))
                 died = phase is Phase.DIED and run.state_type is StateType.RUNNING
                 if died or (phase in (Phase.NONE, Phase.DIED) and silent > _ABANDONED):
