@@ -38,6 +38,9 @@ class Surface(enum.StrEnum):
     CONFIG = "cogg.yaml"
 
 
+_COPIES = (Surface.INDEXES, Surface.PAGES, Surface.KV)
+
+
 class SurfaceState(enum.StrEnum):
     PENDING = "pending"
     ERASED = "erased"
@@ -79,11 +82,10 @@ def forget(seat: Seat, selector: Selector, *, dry_run: bool, progress: Progress 
         return Forgetting(status=ForgetStatus.PLANNED if dry_run else ForgetStatus.COMPLETED, scope=scope)
     if dry_run:
         with core.read() as tx:
-            found = plan.make(tx, core.settings, selector, progress)
+            found = plan.make(core, tx, selector, progress)
             rows = _rows(found, erase.users(tx, found), SurfaceState.PENDING)
-            copies = [
-                Reached(surface=it, state=SurfaceState.PENDING) for it in (Surface.INDEXES, Surface.PAGES, Surface.KV)
-            ]
+            left = _COPIES if found.payloads or tx.state.erasing else ()
+            copies = [Reached(surface=it, state=SurfaceState.PENDING) for it in left]
             return Forgetting(
                 status=ForgetStatus.PLANNED,
                 scope=scope,
@@ -94,7 +96,7 @@ def forget(seat: Seat, selector: Selector, *, dry_run: bool, progress: Progress 
             )
     with locks.locked(core.folder / "forget.lock"):
         with core.write() as tx:
-            found = plan.make(tx, core.settings, selector, progress)
+            found = plan.make(core, tx, selector, progress)
             waiting, kept = erase.users(tx, found), _handles(tx, found)
             erase.erase(core, tx, found, waiting)
         swept, receipt = _sweep(seat)
@@ -122,7 +124,7 @@ def _sweep(seat: Seat) -> tuple[list[Reached], str | None]:
     core = seat.core
     with core.read() as tx:
         context, unfinished, core.swept_epoch = context_name(tx.state), tx.state.erasing, tx.state.epoch
-    cleared = dict.fromkeys((Surface.INDEXES, Surface.PAGES, Surface.KV), True)
+    cleared = dict.fromkeys(_COPIES, True)
     receipt = None
     if unfinished:
         from cogg.substrates.llama import checkpoints

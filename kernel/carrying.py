@@ -33,6 +33,8 @@ def export(core: Core, path: Path, *, passphrase: str | None, overwrite: bool, p
     """One snapshot, so the subject can go on ticking. The file appears whole or not at all."""
     if not core.born:
         raise ConfigError("NEVER_RUN", f"{core.name} has never run, so there is nothing to export.")
+    if core.folder.parent.resolve() in path.resolve().parents:
+        raise ConfigError("CANNOT_WRITE", f"{path} is among the subjects' own files.", action="Name a file elsewhere.")
     if path.is_dir() or (path.exists() and not overwrite) or not path.parent.is_dir():
         problem = "exists already" if path.exists() else "is in a folder that does not exist"
         raise ConfigError("CANNOT_WRITE", f"{path} {problem}.", action="Name a new file, or pass --overwrite.")

@@ -92,7 +92,7 @@ def revalidate(core: Core, key: str) -> None:
     """Affirm a note on the present versions of its sources, as a new version of it."""
     with core.write() as tx:
         row, reading = notes.current(tx, key), Reading(tx)
-        if row is None or row.closed or not items.load(tx, [row.item]):
+        if row is None or row.closed:
             raise ConfigError("UNKNOWN_NOTE", f"There is no open note {key!r}.", action="`cogg memory` lists them.")
 
         def usable(pins: tuple[int, ...]) -> list[str]:

@@ -77,7 +77,8 @@ class Believing:
             contexts=contexts,
             confidence=confidence,
         )
-        key = key or f"{subject[:80]}.{predicate[:80]}.{secrets.token_hex(4)}"
+        # Letters that spell no word or number, so that forgetting one never matches a key by chance.
+        key = key or f"{subject[:80]}.{predicate[:80]}.{''.join(secrets.choice('jkqvwxz') for _ in range(12))}"
         note = checked(Note, key=key, text=claims.sentence(claim), claim=claim, sources=sources, any_of=any_of)
         operations.write_note(self._core, note)
         return memory.history(self._core, key, limit=1).notes[-1]

@@ -103,7 +103,9 @@ def _passphrase(*, confirm: bool) -> str:
 
 def _forgetting(it: Forgetting) -> None:
     planned = it.status is ForgetStatus.PLANNED
-    if not any(reached.count or reached.required_action for reached in it.surfaces) and not it.receipt:
+    if not (
+        it.receipt or any(row.count or (row.count is None and row.state != SurfaceState.ERASED) for row in it.surfaces)
+    ):
         output.line("Nothing holds that.")
         return
     style = "bold green" if it.status is ForgetStatus.COMPLETED else "bold yellow"

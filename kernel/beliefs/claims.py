@@ -1,11 +1,13 @@
 """Turning the claim that a note carries into what the chain records, and back."""
 
 import json
+import re
 from collections.abc import Iterable
 from datetime import datetime, tzinfo
 
 from cogg.kernel import clock
-from cogg.kernel.beliefs.reading import HOST, USER
+from cogg.kernel.beliefs.reading import HOST, USER, Reading
+from cogg.kernel.beliefs.succession import ALWAYS
 from cogg.kernel.chain.records import Claimed
 from cogg.kernel.failures import CoggError, FailureClass
 from cogg.kernel.memory import words
@@ -47,9 +49,7 @@ def known_contexts(tx: Tx, names: Iterable[str]) -> dict[str, int]:
 def record(tx: Tx, claim: Claim, zone: tzinfo, *, by_host: bool, said: str | None) -> Claimed:
     """A host's claim is trusted. A model's is only where the person whom it answers has just said that value."""
     value = literals.canonical(claim.value)
-    spoken = said is not None and (
-        isinstance(claim.value, bool) or {*words.terms(value)} <= {*words.terms(said[:100_000])}
-    )
+    spoken = said is not None and _is_spoken(claim, said[:100_000])
     actor = claim.by or (HOST if by_host else MODEL if said is None or claim.mode is Mode.INFERRED else USER)
     return Claimed(
         subject=payloads.intern(tx, claim.subject),
@@ -64,6 +64,8 @@ def record(tx: Tx, claim: Claim, zone: tzinfo, *, by_host: bool, said: str | Non
         contexts=tuple(sorted({payloads.intern(tx, context) for context in claim.contexts})),
         confidence=claim.confidence,
         asserted_at=tx.now,
+        made=tx.state.seq + 1,
+        affirmed=tx.state.seq + 1,
         trusted=by_host or (spoken and claim.mode is Mode.STATED),
         by_host=by_host,
     )
@@ -97,14 +99,20 @@ def as_proposed(tx: Tx, claim: Claimed, zone: tzinfo) -> Claim:
     )
 
 
-def says_the_same(tx: Tx, claim: Claim, item: int, zone: tzinfo) -> bool:
+def still_says(tx: Tx, claim: Claim, item: int, zone: tzinfo) -> bool:
+    """Whether a stored claim is this one, and no later word of its actor has ended it."""
+
     def gist(it: Claim) -> object:
         edges = _instant(it.valid_from, zone), _instant(it.valid_until, zone)
         actor = None if it.by in (USER, MODEL, HOST) else it.by
-        return it.subject, it.predicate, literals.canonical(it.value), actor, it.stance, it.mode, edges, {*it.contexts}
+        plain = it.subject, it.predicate, it.stance, it.mode, it.functional, it.confidence
+        return plain, literals.canonical(it.value), actor, edges, {*it.contexts}
 
     old = stored(tx, item)
-    return old is not None and gist(as_proposed(tx, old, zone)) == gist(claim)
+    if old is None or gist(as_proposed(tx, old, zone)) != gist(claim):
+        return False
+    interval = Reading(tx).slot(old.subject, old.predicate).intervals.get(item)
+    return interval is None or interval[1] == (ALWAYS if old.valid_until is None else old.valid_until)
 
 
 def sentence(claim: Claim) -> str:
@@ -115,6 +123,16 @@ def sentence(claim: Claim) -> str:
     scope = [f"{word} {edge:%Y-%m-%d}" for word, edge in edges if edge] + [f"in {it}" for it in claim.contexts]
     source = ", ".join([f"{claim.mode} by {claim.by or HOST}", *scope])
     return f"{claim.subject}: {claim.predicate} {verb} {value} ({source})"
+
+
+def _is_spoken(claim: Claim, said: str) -> bool:
+    """Whether a message holds the value or, for a true or false, speaks of the predicate."""
+    value = claim.value if isinstance(claim.value, str) else literals.canonical(claim.value)
+    wanted = set(words.terms(claim.predicate if isinstance(claim.value, bool) else value))
+    if not wanted:
+        return value.casefold() in re.findall(r"\w+", said.casefold())
+    heard = set(words.terms(said))
+    return bool(wanted & heard) if isinstance(claim.value, bool) else wanted <= heard
 
 
 def _instant(moment: datetime | None, zone: tzinfo) -> int | None:

@@ -55,7 +55,8 @@ def withdraw(core: Core, decision: int, *, expected_version: int | None) -> Merg
         row, after = tx.need(Merge, decision), Identities(tx, tx.state.seq)
         names = json.dumps([row.target, *{merge.target for merge in (*after.standing, *after.withdrawn)}])
         written = tx.all(_WRITTEN_SINCE, names=names, seq=decision)
-        unclear = [note for note in written if row in after.doubts(tx.need(Claim, note.item).subject, note.seq)]
+        claims = ((note, tx.need(Claim, note.item)) for note in written)
+        unclear = [note for note, claim in claims if row in after.doubts(claim.subject, claim.affirmed)]
         return _decision(tx, row, after.version, tuple(payloads.read(tx, note.key) for note in unclear))
 
 

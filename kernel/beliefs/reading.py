@@ -34,7 +34,7 @@ _SLOT = Sql[Claim](
     .join(_payload, _payload.c.id == _note.c.text)
     .where(among(_claim.c.subject, "names"), _claim.c.predicate == param("predicate"))
     .where(_STOOD, _note.c.closed == 0, _payload.c.salt.is_not(None))
-    .order_by(_claim.c.asserted_at, _claim.c.item)
+    .order_by(_claim.c.made, _claim.c.item)
 )
 _VERSION = Sql[Note](sa.select(_note).where(_note.c.key == param("key"), _STOOD).order_by(_note.c.version.desc()))
 _PINS = Sql[Any](
@@ -170,7 +170,7 @@ class Reading:
 
     def _find_doubts(self, note: Note, depth: int) -> Doubts:
         claim, pins = self.claim_of(note), self.tx.all(_PINS, item=note.item)
-        doubts = {Doubt.MERGE_WITHDRAWN} if claim and self.identities.doubts(claim.subject, note.seq) else set()
+        doubts = {Doubt.MERGE_WITHDRAWN} if claim and self.identities.doubts(claim.subject, claim.affirmed) else set()
         inferred = claim.mode == Mode.INFERRED if claim else note.inferred
         if not (inferred or note.type in (NoteType.SUMMARY, NoteType.PROCEDURE)):
             pins = [pin for pin in pins if pin.kind == ItemKind.NOTE]  # what a person said outlasts their message

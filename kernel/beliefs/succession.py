@@ -35,7 +35,7 @@ def intervals(
         for claim in claims:
             # Only an actor's own word counts, or a model could end it by putting another in their mouth.
             if claim.trusted and claim.mode in COUNTED:
-                voice = resolve(claim.actor), claim.contexts
+                voice = resolve(claim.actor), claim.by_host, claim.contexts
                 lines[voice, claim.value].append(claim)
                 if functional and claim.stance == Stance.SUPPORT:
                     lines[voice].append(claim)

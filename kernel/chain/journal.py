@@ -36,7 +36,7 @@ def payload_problems(
             isinstance(row.salt, bytes)
             and isinstance(row.text, str)
             and payloads.digest(row.salt, row.text) == sealed
-            and (row.tag is None or row.tag == payloads.tag(row.text))
+            and (row.tag is None or row.tag in (payloads.tag(row.text), payloads.note_tag(row.text)))
         ):
             yield f"payload {payload} was changed"
 

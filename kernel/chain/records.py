@@ -94,6 +94,8 @@ class Claimed(Frozen):
     contexts: tuple[Text, ...] = ()
     confidence: float | None = None
     asserted_at: int
+    made: int  # the record that first held it, which orders it whatever the clock said
+    affirmed: int  # the record in which someone last stood behind it
     trusted: bool
     by_host: bool = False
 

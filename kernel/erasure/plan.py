@@ -1,31 +1,46 @@
 """Working out what to erase. Text lives only in payloads, so a plan is a set of payloads."""
 
 import enum
-import json
 import re
-import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import sqlalchemy as sa
 
 from cogg.kernel.chain import log
 from cogg.kernel.chain.records import Entry, NoteVersion, Owner
+from cogg.kernel.core import Core
+from cogg.kernel.erasure.matching import matcher
 from cogg.kernel.failures import ConfigError
 from cogg.kernel.memory import items, notes
 from cogg.kernel.seam.present import ItemKind
-from cogg.kernel.settings import Settings
-from cogg.kernel.store import payloads
+from cogg.kernel.store import payloads, tables
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.statements import Sql, param
-from cogg.kernel.store.tables import Item, Note, Payload, table
+from cogg.kernel.store.tables import Claim, Inbox, Item, Merge, Note, Payload, table
 from cogg.kernel.wakes import book
 
 Progress = Callable[[int, int | None], None]
 
-_QUOTED = 12  # a text at least this long is taken to be a copy wherever it recurs
+_QUOTED = 40  # a text at least this long is taken to be a copy wherever it recurs
+_MOST_QUOTED = 20
 
-_payload, _item = table(Payload), table(Item)
+_payload, _item, _note, _claim = table(Payload), table(Item), table(Note), table(Claim)
+_LIVING = _note.join(_payload, sa.and_(_payload.c.id == _note.c.text, _payload.c.salt.is_not(None)))
+# Every column that holds a name, after the item that it belongs to.
+_NAMERS = [
+    Sql[Any](query)
+    for query in (
+        sa.select(
+            _note.c.item, _note.c.key, _claim.c.subject, _claim.c.predicate, _claim.c.value, _claim.c.actor
+        ).select_from(_LIVING.outerjoin(_claim, _claim.c.item == _note.c.item)),
+        sa.select(sa.null(), _item.c.speaker, _item.c.source).where(_item.c.source.is_not(None)),
+        sa.select(sa.null(), table(Inbox).c.key).where(table(Inbox).c.key.is_not(None)),
+        sa.select(sa.null(), table(Merge).c.source, table(Merge).c.target),
+        sa.select(sa.null(), table(tables.Scope).c.name),
+    )
+]
 _IMPORTED = Sql[Item](sa.select(_item).where(_item.c.source == param("source"), _item.c.start == 0))
 _TEXTS = Sql[Payload](sa.select(_payload.c.id, _payload.c.text).where(_payload.c.text.is_not(None)))
 
@@ -55,56 +70,38 @@ class Plan:
     held: bool = False  # cogg.yaml itself has the text
 
 
-def make(tx: Tx, settings: Settings, selector: Selector, progress: Progress | None = None) -> Plan:
-    plan = Plan()
-    named = [] if selector.text else _named(tx, selector, plan)
-    copies = [payloads.read(tx, payload) for payload in named] if selector.scope is Scope.SEMANTIC else []
-    needles = [selector.text] if selector.text else [text for text in copies if len(text) >= _QUOTED]
-    matches = _matcher(needles)
-    if needles:
+def make(core: Core, tx: Tx, selector: Selector, progress: Progress | None = None) -> Plan:
+    plan, settings = Plan(), core.settings
+    copies = [] if selector.text else _named(tx, selector, plan)
+    quoted = [text for text in copies if len(text) >= _QUOTED and selector.scope is Scope.SEMANTIC][:_MOST_QUOTED]
+    matches = matcher([selector.text] if selector.text else quoted)
+    if selector.text or quoted:
         plan.payloads.update(row.id for row in tx.each(_TEXTS) if matches(row.text or ""))
     declared = (settings.persona, *settings.schedules, *(it.reason for it in settings.schedules.values()))
     plan.held = any(map(matches, declared))
     # What cogg.yaml declares would only be written again.
     keepers = [wake for wake, _ in book.coming(tx) if wake.owner in (Owner.CONFIG, Owner.IDLE)]
     spared = {tx.state.settings, *(part for wake in keepers for part in (wake.key, wake.reason) if part)}
-    plan.payloads -= spared
+    plan.payloads -= spared if core.settings_recorded(tx) else set()
     if plan.payloads:
-        # Derivation only runs forwards, so one pass finds all of it. A text that two notes share needs another.
-        while _follow(tx, plan, selector.scope, progress):
-            pass
-    plan.payloads -= spared
+        names = _follow(tx, plan, selector.scope, copies, progress)
+        plan.payloads |= names - spared - _still_named(tx, plan, names)
     plan.sources_kept -= plan.items
     return plan
 
 
-def _matcher(needles: Iterable[str]) -> Callable[[str], bool]:
-    """Case, spacing and Unicode form are ignored, and so are JSON's escapes, as in evidence and claims."""
-
-    def folded(text: str) -> str:
-        return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-    wanted = {folded(form) for needle in needles for form in (needle, json.dumps(needle, ensure_ascii=False)[1:-1])}
-    return lambda text: any(map(folded(text).__contains__, wanted))
-
-
-def _named(tx: Tx, selector: Selector, plan: Plan) -> list[int]:
-    """Add what an id or a key names to the plan, and return the payloads of its texts."""
-    if selector.key:
-        chosen = [note.item for note in notes.versions(tx, selector.key)]
-        plan.payloads.update(filter(None, [payloads.find(tx, selector.key) if chosen else None]))
-    else:
-        chosen = _with_id(tx, selector.id or "")
-    if (
-        not (texts := [tx.need(Item, items.number(item.id)).text for item in items.load(tx, chosen)])
-        and not plan.payloads
-    ):
+def _named(tx: Tx, selector: Selector, plan: Plan) -> list[str]:
+    """Add the texts that an id or a key names to the plan, and return them, newest first."""
+    chosen = [it.item for it in notes.versions(tx, selector.key)] if selector.key else _with_id(tx, selector.id or "")
+    living = items.load(tx, chosen)
+    if not (living or tx.state.erasing):  # an erasure that is not finished may have taken it already
         what = f"note with the key {selector.key!r}" if selector.key else f"turn or note with the id {selector.id!r}"
         raise ConfigError("UNKNOWN_ITEM", f"There is no {what}.", action="`cogg recall` and `cogg memory` show them.")
+    texts = dict.fromkeys(tx.need(Item, items.number(item.id)).text for item in living)
     plan.payloads.update(texts)
-    cited = (source for item in chosen if tx.get(Note, item) for source in notes.sources(tx, item))
+    cited = (source for item in chosen for source in notes.sources(tx, item))
     plan.sources_kept.update(items.number(it.id) for it in items.load(tx, cited) if it.kind is not ItemKind.NOTE)
-    return list(dict.fromkeys(texts))
+    return [payloads.read(tx, text) for text in texts]
 
 
 def _with_id(tx: Tx, name: str) -> list[int]:
@@ -117,33 +114,50 @@ def _with_id(tx: Tx, name: str) -> list[int]:
     return own or imported
 
 
-def _follow(tx: Tx, plan: Plan, scope: Scope, progress: Progress | None) -> bool:
-    """Walk the chain once, adding what holds or follows from what is going. Return whether to walk it again."""
-    going, spared_texts, missed = plan.payloads, set(), False
-    plan.notes = plan.claims = plan.summaries = 0
+def _follow(tx: Tx, plan: Plan, scope: Scope, copies: list[str], progress: Progress | None) -> set[int]:
+    """Add what holds or follows from what is going. Derivation only runs forwards, so one pass finds all of it.
+
+    Return the names that those things used, which others may share: keys, and the parts of claims.
+    """
+    going, semantic = plan.payloads, scope is Scope.SEMANTIC
+    names: set[int] = set()
     for row in tx.each(log.SINCE, seq=0):
         entry = log.parse(row).entry
-        if scope is Scope.SEMANTIC:
+        if semantic:
             going.update(_answer(entry, going))
+            reply = entry.commit and entry.commit.text
+            if reply and any(it.text in going for it in entry.notes) and matcher(copies)(payloads.read(tx, reply)):
+                going.add(reply)
         for turn in entry.turns:
             if turn.text in going:
                 plan.items.update(range(turn.item, turn.item + max(1, len(turn.passages))))
             if turn.source in going:
                 plan.source_ids.add(turn.source)
         for note in entry.notes:
-            derived = scope is Scope.SEMANTIC and not plan.items.isdisjoint((*note.sources, *note.any_of))
-            if not (derived or not going.isdisjoint(_parts(note))):
-                spared_texts.add(note.text)
-                continue
-            missed |= note.text not in going and note.text in spared_texts
-            going.update(filter(None, (note.text, note.omissions)))
-            plan.items.add(note.item)
-            plan.notes += 1
-            plan.claims += note.claim is not None
-            plan.summaries += note.type == "summary"
+            derived = semantic and not plan.items.isdisjoint((*note.sources, *note.any_of))
+            if derived or not going.isdisjoint((note.text, *_names(note))):
+                going.update(filter(None, (note.text, note.omissions)))
+                names.update(_names(note))
+                plan.items.add(note.item)
+                plan.notes += 1
+                plan.claims += note.claim is not None
+                plan.summaries += note.type == "summary"
+        names.update(wake.key for wake in entry.wakes if wake.reason in going)
         if progress and row.seq % 200 == 0:
             progress(row.seq, tx.state.seq)
-    return missed
+    return names
+
+
+def _still_named(tx: Tx, plan: Plan, names: set[int]) -> set[int]:
+    """Those of the names that something which stays is using."""
+    if not names:
+        return set()
+    used = {wake.key for wake, _ in book.coming(tx) if wake.reason not in plan.payloads}
+    for query in _NAMERS:
+        for item, *parts in tx.each(query):
+            if item not in plan.items:
+                used.update(names.intersection(parts))
+    return used
 
 
 def _answer(entry: Entry, going: set[int]) -> Iterator[int]:
@@ -155,10 +169,6 @@ def _answer(entry: Entry, going: set[int]) -> Iterator[int]:
         yield from filter(None, (commit.text, repair, *commit.uncertainties, *reasons))
 
 
-def _parts(note: NoteVersion) -> tuple[int, ...]:
+def _names(note: NoteVersion) -> tuple[int, ...]:
     claim = note.claim
-    return (
-        note.key,
-        note.text,
-        *((claim.subject, claim.predicate, claim.value, claim.actor, *claim.contexts) if claim else ()),
-    )
+    return note.key, *((claim.subject, claim.predicate, claim.value, claim.actor, *claim.contexts) if claim else ())

@@ -30,7 +30,13 @@ _ITEM_OVERHEAD = 24
 
 _note, _citation, _payload = table(Note), table(Citation), table(Payload)
 _VERSIONS = Sql[Note](sa.select(_note).where(_note.c.key == param("key")).order_by(_note.c.version.desc()))
-_SAYING = Sql[Note](sa.select(_note).where(_note.c.text == param("text"), _note.c.current == 1, _note.c.closed == 0))
+_SAYING = Sql[Note](
+    sa.select(_note)
+    .join(_payload, _payload.c.id == _note.c.text)
+    .where(_payload.c.tag == param("tag"), _payload.c.text == param("text"), _note.c.current == 1, _note.c.closed == 0)
+    .order_by(_payload.c.id.desc())
+    .limit(20)
+)
 _CURRENT = Sql[Note](
     sa.select(_note)
     .join(_payload, _payload.c.id == _note.c.text)
@@ -68,7 +74,9 @@ def versions(tx: Tx, key: str) -> Iterable[Note]:
 
 
 def current(tx: Tx, key: str) -> Note | None:
-    return next(iter(versions(tx, key)), None)
+    """The newest version, unless it was erased."""
+    newest = next(iter(versions(tx, key)), None)
+    return newest if newest and tx.need(Payload, newest.text).salt else None
 
 
 def all_current(tx: Tx) -> Iterable[Note]:
@@ -118,9 +126,11 @@ def add(tx: Tx, entry: Entry, settings: Settings, writing: Writing, *, cite: Seq
         version = NoteVersion(
             item=last_item(entry, tx.state.items) + 1,
             key=payloads.intern(tx, note.key),
-            version=old.version + 1 if old else 1,
+            version=next((it.version for it in versions(tx, note.key)), 0) + 1,
             type=_type(note, old),
-            text=payloads.intern(tx, note.text),
+            text=old.text
+            if old and _same_text(tx, note, old)
+            else payloads.put(tx, note.text, tagged=payloads.note_tag(note.text)),
             pinned=_is_pinned(writing, note, old),
             closed=note.closed,
             due=_due(settings, note, old),
@@ -154,9 +164,12 @@ def _provenance(
         omissions=payloads.put(tx, note.omissions) if note.omissions else None,
         claim=claim,
     )
-    if old and old.text == payloads.find(tx, note.text) and not claim:
+    if old and _same_text(tx, note, old) and not claim:
         # Pinning, closing or revalidating the same words makes them no better founded, and keeps their claim.
-        found |= {"claim": claims.stored(tx, old.item), "omissions": found["omissions"] or old.omissions}
+        kept = claims.stored(tx, old.item)
+        if kept and writing.pin is None and (writing.by_host or stated):
+            kept = kept.model_copy(update={"affirmed": tx.state.seq + 1})
+        found |= {"claim": kept, "omissions": found["omissions"] or old.omissions}
         found["inferred"] = bool(old.inferred) and not stated
         if not (note.sources or note.any_of or stated):
             found |= {"sources": sources(tx, old.item), "any_of": sources(tx, old.item, any_of=True)}
@@ -175,6 +188,10 @@ def _plan_deadline(tx: Tx, entry: Entry, key: str, new: NoteVersion, old: Note |
         )
 
 
+def _same_text(tx: Tx, note: proposal.Note, old: Note) -> bool:
+    return payloads.read(tx, old.text) == note.text
+
+
 def _type(note: proposal.Note, old: Note | None) -> NoteType:
     return NoteType(old.type) if old and (note.closed or "type" not in note.model_fields_set) else note.type
 
@@ -191,16 +208,15 @@ def _is_pinned(writing: Writing, note: proposal.Note, old: Note | None) -> bool:
 
 
 def _changes_nothing(tx: Tx, settings: Settings, writing: Writing, note: proposal.Note, old: Note | None) -> bool:
-    text = payloads.find(tx, note.text)
-    if text is None:
-        return False
     if old:
-        if note.claim and not claims.says_the_same(tx, note.claim, old.item, settings.zone):
+        if not _same_text(tx, note, old) or (
+            note.claim and not claims.still_says(tx, note.claim, old.item, settings.zone)
+        ):
             return False
         if Reading(tx).undermined(old) and _founds_anew(tx, writing, note, old):
             return False
-        now = (text, _type(note, old), note.closed, _is_pinned(writing, note, old), _due(settings, note, old))
-        return now == (old.text, old.type, old.closed, old.pinned, old.due)
+        now = (_type(note, old), note.closed, _is_pinned(writing, note, old), _due(settings, note, old))
+        return now == (old.type, old.closed, old.pinned, old.due)
     if writing.by_host or note.due or note.claim:
         return False
     return any(
@@ -209,7 +225,7 @@ def _changes_nothing(tx: Tx, settings: Settings, writing: Writing, note: proposa
         and is_resaved(
             note.text, note.key, payloads.read(tx, twin.key), writing.heard, shown=twin.item in writing.shown
         )
-        for twin in tx.all(_SAYING, text=text)
+        for twin in tx.all(_SAYING, tag=payloads.note_tag(note.text), text=note.text)
     )
 
 

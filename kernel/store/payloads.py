@@ -27,9 +27,14 @@ def tag(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest(), signed=True)
 
 
-def put(tx: Tx, text: str, *, findable: bool = False) -> int:
+def note_tag(text: str) -> int:
+    """A note's text can be looked up too, but apart from names: it is never shared, so it can be erased alone."""
+    return ~tag(text)
+
+
+def put(tx: Tx, text: str, *, tagged: int | None = None) -> int:
     salt = os.urandom(16)
-    payload = tx.insert(Payload, salt=salt, text=text, tag=tag(text) if findable else None)
+    payload = tx.insert(Payload, salt=salt, text=text, tag=tagged)
     tx.unsealed[payload] = digest(salt, text)
     return payload
 
@@ -38,7 +43,7 @@ def intern(tx: Tx, text: str) -> int:
     """Store text that is compared by value, such as a key. The same text always has the same id."""
     row = _tagged(tx, text)
     if row is None or row.salt is None:
-        return put(tx, text, findable=True)
+        return put(tx, text, tagged=tag(text))
     tx.unsealed[row.id] = digest(row.salt, text)
     return row.id
 

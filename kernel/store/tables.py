@@ -275,6 +275,8 @@ class Claim(Row, table=True):
     contexts: str  # a JSON list of ids
     confidence: float | None = None
     asserted_at: int = Field(sa_type=Long)
+    made: int = Field(sa_type=Long)
+    affirmed: int = Field(sa_type=Long)
     trusted: int
     by_host: int
 

@@ -178,6 +178,26 @@ def test_a_model_cannot_put_words_in_a_persons_mouth(subject, script):
     assert statuses(subject.belief("ada", "city")) == {"York": "accepted", "Rome": "uncertain"}
 
 
+@pytest.mark.parametrize(
+    ("said", "value", "status"),
+    [("Nice weather.", False, "accepted"), ("Hello.", "A", "accepted"), ("It is not locked.", False, "contested")],
+)
+def test_a_model_never_ends_a_hosts_claim(subject, script, said, value, status):
+    subject.claim("door", "locked", True)
+    script.answers(claiming("k", "The door.", subject="door", predicate="locked", value=value, by="host"))
+    subject.message(said)
+    assert statuses(subject.belief("door", "locked"))[True] == status
+
+
+def test_the_order_of_claims_survives_moving_back_pinning_and_a_clock_that_goes_back(subject, clock):
+    for city in ("Leeds", "York", "Leeds"):
+        subject.claim("ada", "city", city, by="ada", key=city)
+        clock.tick(-HOUR)
+    subject.pin_note("York")
+    clock.tick(DAY)
+    assert subject.belief("ada", "city").accepted_values == ["Leeds"]
+
+
 def test_contexts_and_intervals(subject):
     subject.claim("ada", "dress", "suit", by="a", contexts=["work"])
     subject.claim("ada", "dress", "boots", by="b", contexts=["travel"])
@@ -314,6 +334,7 @@ def test_a_merge_can_be_withdrawn_and_unclear_writes_then_need_review(subject, s
     assert (validity(subject, "scarf"), validity(subject, before.key)) == ("needs_review", "current")
     then = subject.belief("b", "city", as_of=1)
     assert (then.accepted_values, then.basis.identity_version, subject.merges()[0].identity_version) == (["York"], 1, 2)
+    assert subject.pin_note(unclear.key).validity == "needs_review"
     subject.revalidate(unclear.key)
     assert subject.belief("b", "team").slot_status == "accepted"
     assert subject.verify().ok

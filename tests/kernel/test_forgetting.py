@@ -8,6 +8,7 @@ import pytest
 from sqlalchemy import Float, Integer
 
 import cogg
+from cogg.kernel.erasure.matching import matcher
 from cogg.kernel.store import tables
 from cogg.testing import abstain, null, remember, remind, speech
 from tests.kernel.test_wakes import DAY, live
@@ -147,7 +148,7 @@ def test_forgetting_a_message_takes_its_reply_its_notes_and_what_its_wake_led_to
     subject.message("Remind me of my heart pills.")
     live(subject, clock, DAY / 2)
     subject.message("Hello.")
-    assert counts(subject.forget(id="m1")) == {"payloads": 5, "turns": 3, "notes": 1, "wakes": 1}
+    assert counts(subject.forget(id="m1")) == {"payloads": 7, "turns": 3, "notes": 1, "wakes": 1}
     assert [commit.speech for commit in subject.timeline().commits] == ["[erased]", "[erased]", "Unrelated."]
 
 
@@ -175,6 +176,68 @@ def test_forgetting_a_key_takes_every_version_and_names_the_sources_that_stay(su
     assert [note.version for note in subject.notes().notes] == [1]
 
 
+@pytest.mark.parametrize("by", ["key", "id"])
+def test_a_forgotten_claim_takes_its_value_and_leaves_names_that_others_use(subject, runtime, by):
+    claim = subject.claim("ada", "city", MARKER, key="city")
+    subject.claim("bob", "city", "York")
+    subject.add_wake("Go to town", after="1h", key="city")
+    subject.forget(**{by: getattr(claim, by)})
+    assert traces(runtime.data_dir) == []
+    assert (subject.belief("bob", "city").accepted_values, subject.wakes()[0].key, subject.verify().ok) == (
+        ["York"],
+        "city",
+        True,
+    )
+
+
+def test_the_keys_that_an_erased_message_led_to_go_too(subject, script, runtime):
+    task = {"key": f"health.{MARKER}", "type": "task", "text": "See a doctor.", "due": "2031-01-01T09:00"}
+    script.answers(
+        speech("Yes.", notes=[task], wakes=[{"kind": "after", "after": "1h", "key": MARKER, "reason": "Pill"}])
+    )
+    subject.message("I am ill.")
+    subject.forget(id="m1")
+    assert (traces(runtime.data_dir), subject.wakes(), subject.verify().ok) == ([], (), True)
+
+
+def test_forgetting_one_thing_leaves_others_that_merely_say_the_same(subject):
+    subject.add_note("ada.vegan", "yes")
+    subject.add_note("bob.insured", "yes")
+    subject.import_turns([TURN | {"text": "Good morning"}, TURN | {"id": "t2", "text": "Good morning! It is in May."}])
+    assert [counts(subject.forget(**it)) for it in ({"key": "ada.vegan"}, {"id": "t1"})] == [
+        {"payloads": 2, "notes": 1},
+        {"payloads": 1, "turns": 1},
+    ]
+
+
+def test_an_erased_note_does_not_shape_the_next_one_under_its_key(subject):
+    for _ in range(2):
+        subject.add_note("tax", f"Pay {MARKER}", type="task", due="2031-01-01T09:00")
+        assert len(subject.wakes()) == 1
+        subject.forget(text=MARKER)
+
+
+@pytest.mark.parametrize(
+    ("needle", "text", "found"),
+    [
+        ("O'Brien", "Ask O’BRIEN", True),
+        ("Zoelinda", "Zoëlinda", True),
+        ("Петрович", "Пётрович", True),
+        ("istanbul", "İstanbul", True),
+        ("12  High St", "12 High\nSt", True),
+        ('say "x"', '{"a":"say \\"x\\""}', True),
+        ("味噌", "我的猫叫味噌", True),
+        ("Miso", "catMiso", True),
+        ("miso", "cat_miso's", True),
+        ("417", "B417", True),
+        ("Ted", "as stated", False),
+        ("417", "76253417", False),
+    ],
+)
+def test_what_counts_as_the_same_text(needle, text, found):
+    assert matcher([needle])(text) is found
+
+
 def test_an_imported_turn_can_be_forgotten_by_its_own_id(subject):
     subject.import_turns([TURN])
     assert counts(subject.forget(id="t1"))["turns"] == 1
@@ -198,9 +261,10 @@ def test_a_reader_that_keeps_the_old_pages_makes_it_partial(project, monkeypatch
     with closing(sqlite3.connect(project.store)) as reader:
         reader.execute("BEGIN")
         reader.execute("SELECT * FROM payload").fetchone()
-        assert subject.forget(text=MARKER).status == "partial"
+        assert subject.forget(id="m1").status == "partial"
         assert subject.status().forgetting
-    assert subject.forget(text=MARKER).status == "completed"
+    assert "free pages" in project.call("forget", "--text", MARKER).out
+    assert subject.forget(id="m1").status == "completed"
     assert (traces(project.data_dir), subject.status().forgetting) == ([], False)
 
 

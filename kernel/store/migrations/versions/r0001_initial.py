@@ -196,6 +196,8 @@ def upgrade() -> None:
         sa.Column("contexts", sa.String, nullable=False),
         sa.Column("confidence", sa.Float),
         sa.Column("asserted_at", LONG, nullable=False),
+        sa.Column("made", LONG, nullable=False),
+        sa.Column("affirmed", LONG, nullable=False),
         sa.Column("trusted", sa.Integer, nullable=False),
         sa.Column("by_host", sa.Integer, nullable=False),
     )
