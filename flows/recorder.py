@@ -184,9 +184,11 @@ class Recorder:
         self._stale.discard(subject)
         its = self._mirror(subject) if self.link.up else None
         last = self._mirrored.pop(subject, None)
-        if its:
-            same = self._served and last == mirroring.wanted(its.core, served=True)
-            self._mirrored[subject] = last or () if same else mirroring.sync(its, served=self._served)
+        if its is None:
+            return
+        if last is None or not self._served or last != mirroring.wanted(its.core, served=True):
+            last = mirroring.sync(its, served=self._served)
+        self._mirrored[subject] = last
 
     def _mirror(self, subject: str) -> Mirror | None:
         if subject not in self._mirrors and (its := mirroring.find(self.link.client, self._assembly, subject)):

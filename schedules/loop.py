@@ -55,8 +55,8 @@ class Loop:
                 names = list(self._subjects.names())
             except Exception as error:
                 log.warning("The settings could not be taken up (%s).", type(error).__name__)
-            times = [clock.now() + LOOK_EVERY, *filter(None, map(self._attend, names))]
-            self._poked.wait(min(min(times) - clock.now(), LOOK_EVERY) / clock.SECOND)
+            waits = [at - clock.now() for at in list(map(self._attend, names)) if at]
+            self._poked.wait(min([LOOK_EVERY, *waits]) / clock.SECOND)
 
     def poke(self, name: str) -> None:
         """What is due for this subject may have changed."""

@@ -24,6 +24,7 @@ _STEP = 0.5
 _HEED_EVERY = 5
 _COUNT_EVERY = 30
 _LONGEST_START = 180
+_AFRESH_AFTER = 4  # the pause that follows three failures in a row
 _LONGEST_PAUSE = 60
 
 log = logging.getLogger(__name__)
@@ -64,7 +65,7 @@ class Conductor:
             began = clock.running()
             try:
                 with self._link.settings():
-                    self._reach()
+                    self._reach(afresh=pause >= _AFRESH_AFTER)
                     project, reported = self._deploy(), False
                 with self._link.settings(patient=True):
                     asyncio.run(self._work(project))
@@ -79,13 +80,15 @@ class Conductor:
             pause = _STEP if clock.running() - began > _LONGEST_PAUSE else min(2 * pause, _LONGEST_PAUSE)
             self._over.wait(pause)
 
-    def _reach(self) -> None:
+    def _reach(self, *, afresh: bool) -> None:
+        """A server that keeps failing is replaced even if it answers, as one does whose database was deleted."""
         server, address = self._server, self._link.address
         if server is None:
             if not address.answers(3):
                 raise _Down(f"nothing answers at {address.url}")
             return
-        if self.tried.is_set() and not (server.running and address.answers(30)) and not self._over.is_set():
+        sound = not self.tried.is_set() or (not afresh and server.running and address.answers(30))
+        if not (sound or self._over.is_set()):
             server.start()
         give_up = clock.running() + _LONGEST_START
         while not address.answers(5):
