@@ -89,7 +89,7 @@ def test_a_process_that_hangs_is_replaced(build, monkeypatch):
 
 
 PROGRAM = """
-import sys
+import signal, sys
 from pathlib import Path
 from cogg.substrates.llama import substrate
 from cogg.substrates.llama.settings import LlamaSettings
@@ -98,6 +98,7 @@ from cogg.substrates.settings import Site
 from tests.models import small_model
 from tests.substrates.llama.support import Plain, call, opening
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
 substrate.get_dialect = lambda *_, **__: Plain()
 site = Site(Path(sys.argv[1]), Path(sys.argv[1], "data"), Residency())
 llama = LlamaSettings(kind="llama", model=str(small_model()), threads=1).build("local", site)
