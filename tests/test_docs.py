@@ -48,6 +48,7 @@ def test_a_python_example_runs(project, text):
 @pytest.mark.parametrize("text", [example for example in examples("sh") if re.match("cogg ", example.values[0])])
 def test_a_list_of_commands_runs(project, text, monkeypatch):
     monkeypatch.chdir(project.folder)
+    Path("conversations.json").write_text("[]")
     commands = [shlex.split(line, comments=True) for line in text.splitlines() if line.startswith("cogg ")]
     for _, *arguments in commands:
         if arguments[0] not in NEED_A_TERMINAL_OR_A_SERVER:

@@ -25,7 +25,7 @@ from cogg.kernel.seam.evidence import Evidence, parse_evidence
 from cogg.kernel.seam.present import OccasionKind
 from cogg.kernel.seam.proposal import Wake
 from cogg.kernel.tick.crashes import CRASHES, CRASHES_BEFORE_ASIDE
-from cogg.kernel.tick.results import TickResult, TickStatus
+from cogg.kernel.tick.results import REPAIR_FOLLOWS, TickResult, TickStatus
 from cogg.kernel.views import history, status
 from cogg.kernel.views.history import PromptMessage, Replay, Timeline
 from cogg.kernel.views.status import PendingOccasion, Status, WakeStatus
@@ -186,6 +186,8 @@ class Subject(Memory, Recall, Steps, Believing, Custody):
                     continue
                 if error.failure_class in CRASHES and crashes <= CRASHES_BEFORE_ASIDE:
                     continue
+            if result.waiting_for == REPAIR_FOLLOWS:
+                continue
             wait = error.retry_after if error and reaction is Reaction.RETRY else None
             if wait is None or len(waits) == _RETRIES or sum(waits) + wait > _PATIENCE:
                 return

@@ -25,8 +25,11 @@ from cogg.kernel.store.tables import Citation, Note, Payload, table
 from cogg.kernel.wakes import book, grants, plan
 
 _ALWAYS_SHOWN = (NoteType.RULE, NoteType.TASK)
-_ROOM_WITHOUT_WINDOW = 32_000
-_ITEM_OVERHEAD = 24
+# In tokens.
+_ROOM_WITHOUT_WINDOW = 16_000
+_INSTRUCTIONS = 1200
+_LEAST_ROOM = 100
+_ITEM_OVERHEAD = 30
 
 _note, _citation, _payload = table(Note), table(Citation), table(Payload)
 _VERSIONS = Sql[Note](sa.select(_note).where(_note.c.key == param("key")).order_by(_note.c.version.desc()))
@@ -89,8 +92,11 @@ def sources(tx: Tx, item: int, *, any_of: bool = False) -> tuple[int, ...]:
 
 
 def pinned_room(settings: Settings) -> int:
-    """Bytes for rules, open tasks and pinned notes: in English, about a quarter of the route's smallest window."""
-    return min((step.window * 3 // 4 for step in settings.route if step.window), default=_ROOM_WITHOUT_WINDOW)
+    """Tokens for rules, open tasks and pinned notes: most of what the smallest window leaves beside the persona."""
+    windows = [step.window for step in settings.route if step.window]
+    if not windows:
+        return _ROOM_WITHOUT_WINDOW
+    return max(_LEAST_ROOM, (min(windows) - _INSTRUCTIONS - _tokens(settings.persona)) * 2 // 3)
 
 
 def check(tx: Tx, settings: Settings, writing: Writing) -> None:
@@ -113,7 +119,9 @@ def check(tx: Tx, settings: Settings, writing: Writing) -> None:
         sizes[note.key] = _size(note.key, note.text) if _is_pinned(writing, note, old) else 0
     after, room = sum(sizes.values()), pinned_room(settings)
     if after > max(before, room):
-        message = f"Rules, open tasks and pinned notes would take {after:,} bytes, and there is room for {room:,}."
+        message = (
+            f"Rules, open tasks and pinned notes would take about {after:,} tokens, and there is room for {room:,}."
+        )
         raise _refusal("NO_ROOM", f"{message} Close or shorten some first.")
 
 
@@ -243,7 +251,14 @@ def _is_stated(text: str, said: str) -> bool:
 
 
 def _size(key: str, text: str) -> int:
-    return len(f"{key}{text}".encode()) + _ITEM_OVERHEAD
+    return _tokens(key + text) + _ITEM_OVERHEAD
+
+
+def _tokens(text: str) -> int:
+    """On the high side for any tokenizer, since a commit cannot ask the substrates that will come after it."""
+    data = text.encode()
+    dense = len(data.translate(None, b"abcdefghijklmnopqrstuvwxyz "))
+    return round(1.2 * dense + 0.35 * (len(data) - dense))
 
 
 def _refusal(code: str, message: str) -> CoggError:

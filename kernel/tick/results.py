@@ -9,6 +9,8 @@ from cogg.kernel.seam.proposal import Abstention, Transition
 from cogg.kernel.seam.substrate import Usage
 from cogg.kernel.values import Frozen
 
+REPAIR_FOLLOWS = "The answer used all of `max_tokens_per_tick`, so its repair is left to the next tick."
+
 
 class TickStatus(enum.StrEnum):
     COMMITTED = "committed"

@@ -15,10 +15,11 @@ from cogg.kernel.tick.attempt import MACHINE_SLEPT
 from cogg.kernel.tick.fitting import TOO_LARGE
 from cogg.kernel.tick.occasion import Chosen
 from cogg.kernel.tick.present import Ask
-from cogg.kernel.tick.results import TickResult
+from cogg.kernel.tick.results import REPAIR_FOLLOWS, TickResult
 
 _OUTAGES = (Reaction.RETRY, Reaction.NEXT, Reaction.PARK)
 _REFUSALS = (Reaction.REPAIR, Reaction.REFIT)
+_BE_BRIEF = "The last answer was cut off at the output limit. Give a much shorter one."
 
 
 class Route:
@@ -40,12 +41,15 @@ class Route:
         if self._chosen.verbatim:
             return
         # If one substrate's endless answer used up the last tick's tokens, another starts this one.
-        start = row.strikes % len(self._substrates) if row.code == OUTPUT_CUT else 0
+        was_cut = row.code == OUTPUT_CUT
+        start = row.strikes % len(self._substrates) if was_cut else 0
         for substrate in (*self._substrates[start:], *self._substrates[:start]):
             failing = self._chosen.failing.get(substrate.profile.name)
+            if self._tokens_left <= 0:
+                return
             if failing and health.usable_at(failing, person=row.origin == Origin.PERSON, asked=True) > clock.now():
                 continue
-            self._follow_up, self._repairs = Ask(substrate, self._tokens_left), 0
+            self._follow_up, self._repairs = Ask(substrate, self._tokens_left, _BE_BRIEF if was_cut else None), 0
             while self._follow_up and calls and self._tokens_left > 0 and not self._stopped:
                 self._ask, self._follow_up, calls = self._follow_up, None, calls - 1
                 yield self._ask
@@ -80,7 +84,10 @@ class Route:
             if not (self._errors and row.open):
                 return reports.waiting(core, tx, row) if row.open else reports.settled(core, tx, row)
             error = self._hold_back(tx, row)
-            return reports.failed(core, tx, tx.need(Inbox, row.id), error)
+            result = reports.failed(core, tx, tx.need(Inbox, row.id), error)
+        if self._follow_up and self._tokens_left <= 0 and result.error and result.error.retryable:
+            return result.model_copy(update={"waiting_for": REPAIR_FOLLOWS})
+        return result
 
     def _try_again(self, substrate: Substrate, error: CoggError, reaction: Reaction) -> None:
         with self._core.read() as tx:

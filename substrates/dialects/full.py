@@ -24,7 +24,8 @@ Tom.","sources":["m12"]}],"wakes":[{"kind":"after","after":"10m","key":"tea","re
 kind: speech (the only text people see), reflection (private text), memory_update, wait, or null (do nothing).
 notes: save what will matter later. type: fact, episode, task, rule, summary or procedure. Write a key again to \
 correct it. Tasks and rules stay in view until written again with "closed":true. A task may have "due". sources: \
-handles that you were shown.
+handles that you were shown. For a fact that people may dispute, add "claim":{"subject":"ada","predicate":"city",\
+"value":"York","by":"bob"}. A note that ends in [contested] is disputed: say so.
 wakes: you sleep until a message or a wake. kind: after ("after":"1h30m"), at ("at":"2031-03-01T09:00"), cron \
 ("cron":"0 9 * * 1-5"), immediate, on_external_event, on_recognition, on_memory_pressure, whichever_first (an event, \
 or its after or at), indefinite. Times are local. The same key replaces a wake. You will be shown its reason. Set \

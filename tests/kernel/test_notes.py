@@ -2,6 +2,7 @@ import pytest
 
 import cogg
 from cogg.kernel.memory.resaving import is_resaved
+from cogg.substrates.servers import tokens
 from cogg.testing import null, remember, speech
 
 
@@ -86,12 +87,26 @@ def test_more_tasks_than_can_ever_fit_are_refused_and_tasks_can_still_be_closed(
     subject = open_with(mind, retries={"POLICY_DENIED": {"set_aside_after": 1}})
     assert subject.message("Plan.").status == "committed"
     assert subject.message("Plan more.").error.code == "NO_ROOM"
-    smaller = model(window=2560)
+    smaller = model(window=3072)
     smaller.answers(tasks(range(2), closed=True), null())
     subject = open_with(smaller)
     assert subject.message("Two are done.").status == "committed"
     subject.message("What is left?")
     assert len(smaller.presents[-1].pinned) == 18
+
+
+@pytest.mark.parametrize(
+    ("persona", "task"),
+    [("", "Pay INV-2027-0001: IBAN GB29NWBK60161331926819"), ("Be kind. " * 400, "Call"), ("", "给妈妈打电话")],
+)
+def test_tasks_never_crowd_a_subject_out_of_its_window(open_with, model, persona, task):
+    mind = model()
+    mind.measure = lambda present: tokens.estimate_prompt(mind.dialect.render(present))
+    mind.always(lambda present: remember(f"t{present.tick}", f"{task} {present.tick}", type="task"))
+    subject = open_with(mind, subject={"persona": persona}, retries={"POLICY_DENIED": {"set_aside_after": 1}})
+    assert next(result.error for _ in range(200) if (result := subject.message("Add one.")).error).code == "NO_ROOM"
+    mind.always(remember("t0", "Done.", closed=True))
+    assert subject.message("Close the first.").status == "committed"
 
 
 def test_only_a_person_can_change_a_persons_rule(subject, script):

@@ -156,6 +156,15 @@ def test_output_that_was_cut_is_repaired_with_more_room(open_with, model):
     assert [call.max_output_tokens for call in mind.calls] == [300, 600]
 
 
+@pytest.mark.parametrize("substrates", [1, 2])
+def test_an_answer_that_uses_the_whole_cap_is_repaired_in_the_next_tick(open_with, model, substrates):
+    route = [model(name, window=16_000) for name in "ab"[:substrates]]
+    route[0].answers(failure("VALIDATION_FAILED", "OUTPUT_CUT", usage=cogg.Usage(output_tokens=4096)))
+    route[-1].answers(speech("Brief."))
+    assert open_with(*route).message("Tell me everything.").speech == "Brief."
+    assert "cut off" in route[-1].presents[-1].repair
+
+
 def test_a_tick_generates_no_more_than_its_cap(open_with, model):
     mind = model(max_output_tokens=300)
     mind.always(failure("VALIDATION_FAILED", "OUTPUT_CUT", usage=cogg.Usage(output_tokens=300)))
