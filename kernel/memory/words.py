@@ -30,6 +30,10 @@ _GRAMMAR = re.compile(
 _OPTIONAL = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\u065f\u00ad\u200c\u200d\u2060]")
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "ё": "е"})
 _CLITICS = frozenset(("s", "d", "m", "ll", "re", "ve"))
+# With a capital it is a name, unless it opens a question or a clause such as "Will do".
+_WILL = re.compile(
+    r"Will(?<!\wWill)\b(?! (?:I|you|he|she|it|we|they|there|do|be)\b)(?:(?<=[\w,] Will)|(?! [^.!?\n]{0,200}\?))"
+)
 _LANGUAGES = {"CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "DEVANAGARI": "hindi", "TAMIL": "tamil"}
 
 _stemming = threading.Lock()  # a stemmer keeps state
@@ -37,6 +41,8 @@ _stemming = threading.Lock()  # a stemmer keeps state
 
 def terms(text: str) -> list[str]:
     """The text's distinct words that carry meaning, in the form that the index keeps."""
+    if "Will" in text:
+        text = _WILL.sub("Wills", text)  # which is no stop word, and has the same stem
     if text.isascii():
         found = _ASCII_WORD.findall(text.lower())
     else:
@@ -51,8 +57,12 @@ def _terms_of(word: str) -> tuple[str, ...]:
     head, _, tail = word.partition("'")
     if tail == "t":
         return ()
-    if tail:
-        return _terms_of(head if tail in _CLITICS else tail if len(head) <= 2 else head + tail)
+    if tail in _CLITICS:
+        return _terms_of(head)
+    if tail and len(head) <= 2:
+        return _terms_of(tail)
+    if tail:  # the word is on either side (all'aeroporto, Ankara'ya), or on both (Hawai'i)
+        return _terms_of(head) + _terms_of(tail if len(tail) > 2 else head + tail)
     word = word[:LONGEST].translate(_PLAIN)
     language = "english" if word.isascii() else _LANGUAGES.get(unicodedata.name(word[0], "").partition(" ")[0])
     if language != "russian":  # whose stemmer needs й

@@ -35,6 +35,22 @@ def test_words_without_a_topic_have_no_terms(text):
     assert words.terms(text) == []
 
 
+@pytest.mark.parametrize(
+    ("word", "text"),
+    [
+        *(("aeroporto", "all'aeroporto"), ("Italia", "dell’Italia"), ("Ankara", "Ankara'ya"), ("Hawaii", "Hawai'i")),
+        *(("Will", "Will is my brother."), ("Will", "Where does Will live?"), ("Will", "Will's car is red, no?")),
+    ],
+)
+def test_a_word_is_found_beside_an_apostrophe_and_a_name_though_it_is_spelt_like_a_stop_word(word, text):
+    assert set(words.terms(word)) & set(words.terms(text))
+
+
+@pytest.mark.parametrize("text", ["Will it rain", "It will rain.", "Hi. Will the rain be over?", "Will do, rain"])
+def test_the_verb_will_is_no_term(text):
+    assert words.terms(text) == ["rain"]
+
+
 @given(st.text())
 def test_a_term_is_one_token_of_the_index(text):
     found = words.terms(text)
