@@ -13,7 +13,7 @@ from datetime import datetime
 from cogg.kernel.seam.present import Block, ComingWake, OccasionKind, Present
 from cogg.kernel.seam.proposal import NoteType, Proposal, Transition, Wake
 from cogg.kernel.values import format_duration
-from cogg.substrates.dialects import claims, framing, grounding, spans, targets, times
+from cogg.substrates.dialects import claims, corrections, framing, grounding, spans, targets, times
 from cogg.substrates.dialects.grounding import DO_NOT_KNOW, Source
 
 Form = Mapping[str, list[str] | None]  # each slot's choices; None for free text
@@ -22,8 +22,13 @@ Draft = dict[str, object]  # a proposal, before validation
 
 ASK_WHEN = "When should I remind you? Give a time, such as “in 10 minutes”, “tomorrow at 9am” or “every day at 8pm”."
 UNABLE = "I can't do that from here. I can chat, remember things, and set or cancel reminders."
+ASK_REPEAT = "That reminder repeats through the day. Give its new time in full, such as “every day at 8pm”."
+NO_ANSWER = "I have no good reply to that. Could you put it another way?"
 NO_TIME = "unknown"
 ALL = "all of them"
+
+_ASKS_WHEN = re.compile(r"\b(?:when|(?:what|which) (?:time|day|date)|how (?:long|soon))\b", re.IGNORECASE)
+_OF_REMINDER = re.compile(r"\b(?:you(?:['’]ll| will|(?: are)? going to)? remind|reminder|timer|alarm)", re.IGNORECASE)
 
 
 class Intent(ABC):
@@ -107,11 +112,15 @@ class Move(Intent):
         forms: list[Form] = []
         for when in _whens(present.blocks[-1]) if _is_message(present) else ():
             if tasks := targets.movable(present, _message(present), when):
-                forms.append({"task": tasks, "when": [when.phrase]})
+                forms.append({"task": list(tasks), "when": [when.phrase]})
         return forms
 
     def draft(self, slots: Slots, present: Present) -> Draft:
-        old, when = targets.reminders(present, _message(present))[slots["task"]], _chosen(slots["when"], present)
+        said = _chosen(slots["when"], present)
+        old = targets.movable(present, _message(present), said)[slots["task"]]
+        when = times.moved(said, old.due_at, old.cron, present.blocks[-1].at) if old.due_at else said
+        if not when:
+            return _speech(ASK_REPEAT)
         wake = _wake(when, old.reason) | {"key": old.key}
         return _speech(f"Moved. I'll remind you {when.meaning}: {old.reason}.", wakes=[wake])
 
@@ -138,7 +147,7 @@ class Cancel(Intent):
             return _speech(self._NONE)
         if wake := targets.reminders(present, _message(present)).get(slots["task"]):
             return _speech(f"Cancelled: {slots['task']}.", cancel_wakes=[wake.key])
-        wakes = targets.pending(present)[:64]
+        wakes = targets.named(present, _message(present))[:64]
         reasons = "; ".join(wake.reason for wake in wakes)
         return _speech(f"Cancelled {len(wakes)} reminders: {reasons}.", cancel_wakes=[wake.key for wake in wakes])
 
@@ -153,8 +162,7 @@ class Agenda(Intent):
     name = "list"
 
     def draft(self, slots: Slots, present: Present) -> Draft:
-        lines = [f"\n- {wake.reason}, {_due(wake, present.now)}" for wake in targets.pending(present)]
-        return _speech(f"Your reminders:{''.join(lines) or ' none.'}")
+        return _listing(targets.pending(present), present.now)
 
     def recognise(self, answer: Proposal, block: Block) -> Slots | None:
         return {} if (answer.text or "").startswith("Your reminders:") else None
@@ -202,23 +210,19 @@ class Save(Intent):
 
 
 class Correct(Save):
-    """Writes a new version of a note. The model may keep the start of the old text, for "no, she's called Tam"."""
+    """Writes a new version of a note."""
 
     name = "correct"
 
     def forms(self, present: Present) -> list[Form]:
         if not (saving := super().forms(present)):
             return []
-        forms: list[Form] = []
-        for old in targets.notes(present, _message(present)):
-            words = old.split()
-            starts = [" ".join(words[:count]) for count in range(2, min(len(words), 13))]
-            endings = spans.endings(_message(present), most=3)
-            fresh = [ending for ending in endings if not set(ending.lower().split()) <= set(old.lower().split())]
-            spliced = [f"{start} {ending}" for start in starts for ending in fresh]
-            if facts := [fact for fact in (*_facts(present), *spliced) if fact.lower() not in old.lower()]:
-                forms.append({"old": [old], "fact": facts})
-        return forms or saving
+        said = _message(present)
+        for revise in (corrections.substituted, corrections.rewritten):
+            revised = {old: revise(old, said) for old in targets.notes(present, said)}
+            if any(revised.values()):
+                return [{"old": [old], "fact": facts} for old, facts in revised.items() if facts]
+        return saving
 
     def draft(self, slots: Slots, present: Present) -> Draft:
         if "old" not in slots:
@@ -247,8 +251,12 @@ class Recall(Intent):
         others += [Source(framing.dumps(packet.body.content), packet.body.producer) for packet in present.inputs]
         reply, question = claims.without_claims(slots["reply"]), _message(present)
         said = set(spans.words(question))
+        if _ASKS_WHEN.search(question):
+            if _OF_REMINDER.search(question) and (wakes := targets.named(present, _ASKS_WHEN.sub("", question))):
+                return _listing(wakes, present.now)
+            others += [Source(f"{wake.reason}, {_due(wake, present.now)}", "time") for wake in targets.pending(present)]
         if said & {"your", "yourself"} and not said & {"i", "my", "we", "our"}:
-            return _speech(reply)  # it is about the subject, whose persona is no item of memory
+            return _reply(reply, present)  # it is about the subject, whose persona is no item of memory
         return _speech(grounding.settle(reply, question, grounding.sources(present.memory), others))
 
     def recognise(self, answer: Proposal, block: Block) -> Slots | None:
@@ -268,7 +276,7 @@ class Chat(Intent):
         return [] if _is_announced(present) or _is_pressure(present) else [{"reply": None}]
 
     def draft(self, slots: Slots, present: Present) -> Draft:
-        return _speech(claims.without_claims(slots["reply"]))
+        return _reply(claims.without_claims(slots["reply"]), present)
 
     def recognise(self, answer: Proposal, block: Block) -> Slots | None:
         return {"reply": answer.text} if answer.kind is Transition.SPEECH and answer.text else None
@@ -322,6 +330,18 @@ def _speech(text: str, **effects: object) -> Draft:
     return {"kind": "speech", "text": text, **effects}
 
 
+def _reply(text: str, present: Present) -> Draft:
+    """A reply that only repeats the message is none. A greeting may be returned as it came."""
+    words, said = spans.words(text), _message(present)
+    echoes = len(words) > 2 and any(words == spans.words(part) for part in (said, *spans.sentences(said)))
+    return _speech(NO_ANSWER if echoes else text)
+
+
+def _listing(wakes: list[ComingWake], now: datetime) -> Draft:
+    lines = [f"\n- {wake.reason}, {_due(wake, now)}" for wake in wakes]
+    return _speech(f"Your reminders:{''.join(lines) or ' none.'}")
+
+
 def _facts(present: Present) -> list[str]:
     return spans.trimmings(_message(present))
 
@@ -346,6 +366,12 @@ def _wake(when: times.When, reason: str) -> Draft:
 def _phrase(wake: Wake, block: Block) -> str:
     for when in _whens(block):
         if (when.after, when.at, when.cron) == (wake.after, wake.at, wake.cron):
+            return when.phrase
+    for when in _whens(block):  # a move keeps the old day, repeat or time of day
+        clocks = [f"{clock.minute} {clock.hour} " for clock in when.clocks]
+        if (wake.cron or (f"{wake.at.minute} {wake.at.hour} " if wake.at else "")).startswith(tuple(clocks)):
+            return when.phrase
+        if when.at and wake.at and not clocks and when.at.date() == wake.at.date():
             return when.phrase
     if wake.after is not None:
         return f"in {format_duration(wake.after)}"

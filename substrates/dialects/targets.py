@@ -10,13 +10,19 @@ from cogg.substrates.dialects.spans import gist
 _MOST_CHOICES = 16
 _OWNED = re.compile(r"\b(?:my|our) (?:(?:favou?rite|new) )*(\w+)", re.IGNORECASE)
 _ABOUT_ME = re.compile(r"\b(?:I|we)\b(?! (?:meant?|said|was|got|made|should)\b)", re.IGNORECASE)
-_REMINDER = re.compile(r"remind|timer|alarm", re.IGNORECASE)
-_NAMED_REMINDER = re.compile(r"\b(?:the|my) ([a-z]+) reminder|reminder about ([a-z ]+)", re.IGNORECASE)
-_NAMED_THING = re.compile(r"\b(?:the|my) ([a-z]+)", re.IGNORECASE)
 _APOLOGIES = gist("bad mistake fault mind apologies")
 _ANY_REMINDER = gist("last latest first second previous earlier pending upcoming daily nightly weekly morning evening")
 _MOVING = gist("make change move push postpone delay bring reschedule switch set put back forward later earlier")
 _MOVING |= gist("instead rather mean sorry wait oops timer alarm time")
+_CANCELLING = gist("""
+    cancel delete remove drop scrap scratch clear erase forget kill stop quit end undo unset disable dismiss discard
+    ditch skip ignore disregard nix abort axe wipe rid turn shut silence never nevermind nvm nah nope bother worry want
+    longer anymore already finish sort handle think fine good great right well ahead away like let kindly pls plz thx
+    cheers dont u ur ping nag nudge alert notification schedule ask request thing every everything single whole list
+    necessary require
+""")
+_UNTOPICAL = _CANCELLING | _MOVING | _ANY_REMINDER | _APOLOGIES
+_ERRANDS = gist("buy take call ring phone check pick pay send book email text")  # "buy milk" is not "buy stamps"
 
 
 def notes(present: Present, said: str) -> dict[str, tuple[str, NoteType]]:
@@ -35,26 +41,42 @@ def pending(present: Present) -> list[ComingWake]:
     return [wake for wake in present.wakes if wake.reminder]
 
 
+def named(present: Present, said: str) -> list[ComingWake]:
+    """The reminders that share most with the message: its words, or a time that it names.
+
+    A message that names nothing, such as "cancel that", can be about any. One that names something else is about none.
+    """
+    whens = times.find(said, present.blocks[-1].at)
+    rest = spans.without(said, sorted({span for when in whens for span in when.spans}))
+    words, topic = gist(said), gist(rest) - _UNTOPICAL - gist(present.subject)
+    telling = topic - _ERRANDS or topic
+
+    def shared(wake: ComingWake) -> int:
+        about, timely = gist(wake.reason), any(_is_due(wake, when) for when in whens)
+        return len(words & about) + timely if timely or telling & about or not topic else 0
+
+    counts = {wake: shared(wake) for wake in pending(present)}
+    most = max(counts.values(), default=0)
+    if not most and (topic or any(when.at for when in whens)):
+        return []
+    return [wake for wake, count in counts.items() if count == most]
+
+
 def reminders(present: Present, said: str) -> dict[str, ComingWake]:
-    """By reason, the reminders that share most with the message: its words, or a time of day that it names."""
-    words = gist(said)
-    clocks = {when.at.time() for when in times.find(said, present.blocks[-1].at) if when.at}
-    shared = {
-        wake: len(words & gist(wake.reason)) + bool(wake.due_at and wake.due_at.time() in clocks)
-        for wake in pending(present)
-    }
-    most = max(shared.values(), default=0)
-    named = (_NAMED_REMINDER if _REMINDER.search(said) else _NAMED_THING).findall(said)
-    if not most and gist(" ".join(map("".join, named))) - _ANY_REMINDER - _APOLOGIES:
-        return {}  # it names something that is not there, as in "forget my address"
-    best = [wake for wake, count in shared.items() if count == most][:_MOST_CHOICES]
-    return {wake.reason[: spans.MAX_SPAN]: wake for wake in reversed(best)}
+    """By reason, the reminders to choose from."""
+    return {wake.reason[: spans.MAX_SPAN]: wake for wake in reversed(named(present, said)[:_MOST_CHOICES])}
 
 
-def movable(present: Present, said: str, when: times.When) -> list[str]:
+def movable(present: Present, said: str, when: times.When) -> dict[str, ComingWake]:
     """A message that names some other task asks for a new reminder."""
-    named = gist(spans.without(said, when.spans)) - _MOVING
-    return [task for task in reminders(present, said) if named <= gist(task)]
+    rest = spans.without(said, when.spans)
+    return {task: wake for task, wake in reminders(present, rest).items() if gist(rest) - _MOVING <= gist(task)}
+
+
+def _is_due(wake: ComingWake, when: times.When) -> bool:
+    if not (wake.due_at and when.at):
+        return False
+    return wake.due_at.time() in when.clocks if when.clocks else wake.due_at.date() == when.at.date()
 
 
 def _may_replace(said: str, old: str) -> bool:

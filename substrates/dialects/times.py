@@ -5,7 +5,7 @@ import contextlib
 import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 
 from cogg.kernel.values import MAX_DURATION
@@ -35,16 +35,23 @@ _ORDINAL = r"[0-9]{1,2}(?:st|nd|rd|th)"
 _DATE = rf"(?:(?:the )?(?:{_ORDINAL}|[0-9]{{1,2}}) (?:of )?{_MONTH}|{_MONTH} (?:the )?(?:{_ORDINAL}|[0-9]{{1,2}}))"
 _PART = f"(?:{'|'.join(_USUAL_HOUR)})"
 _WEEKDAYS = rf"{_WEEKDAY}s?(?:(?:,? and |, ?| ?& ?){_WEEKDAY}s?)*"
+_RANGE = rf"{_WEEKDAY}s?(?: (?:to|through|thru) | ?[-–] ?){_WEEKDAY}s?"
+_SHIFT = rf"(?:in )?(the(?= day)|{_COUNT}) (days?|weeks?|fortnights?) (from|after|before) "
+_EXCEPT = r"(?:except|excluding|but not|apart from|other than)"
 
 _PIECES = {
-    "repeat": rf"(?:every|each) ?(?:single )?(?:(?:week ?|work ?)?day|weekend|{_WEEKDAYS}|{_PART}|week|month|year|hour"
-    rf"|{_LENGTH}|half hour|other \w+)|(?:dai|night|hour|week|month|year)ly|on (?:weekdays|weekends)"
+    "skip": rf"(?:{_EXCEPT}|but) (?:on |for |at )?(?:{_RANGE}|{_WEEKDAYS}|(?:the )?weekends?)",
+    "repeat": rf"(?:every (?:(?:week)?day,? (?:from )?)?|on )?(?<!from )(?<!move )(?<!change ){_RANGE}"
+    r"|(?:every|each) ?(?:single )?"
+    rf"(?:(?:week ?|work ?)?day|weekend|{_WEEKDAYS}|{_PART}|week|month|year|hour"
+    rf"|{_LENGTH}|half hour|other \w+)|(?:dai|night|hour|week|month|year)ly|(?:on )?(?:weekdays|weekends)"
     rf"|on (?={_WEEKDAY}s\b){_WEEKDAYS}",
     "clock": r"(?:(?:at|by|around|for) (?:about |around )?|@ ?)?(?:(?:12 )?(?:noon|midday|midnight)"
     rf"|(?P<offset>half(?: past)?|(?:a )?quarter (?:past|to)|(?:five|ten|twenty(?:[ -]five)?) (?:past|to))?"
     rf"(?(offset) )(?P<hour>{_HOUR})(?:[:.]?(?P<minute>[0-5][0-9])| (?P<spoken>fifteen|thirty|forty[ -]five))?"
     rf"(?: ?o['’]? ?clock)?(?: ?(?P<half>[ap])\.?m\b\.?)?(?![0-9]|[.:/-][0-9]|[ -]?{_UNIT}\b| (?:of )?{_MONTH}\b))",
-    "day": r"(?:on |for )?(?:(?:the )?day after tomorrow|tomm?orr?ow|tmrw?|today|next week|(?:this|at the) weekend"
+    "day": rf"(?:on |for )?(?:{_SHIFT})?"
+    r"(?:day after tomorrow|tomm?orr?ow|tmrw?|today|next week|(?:this|at the) weekend"
     rf"|[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}|(?:{_WEEKDAY},? )?{_DATE}(?:,? 20[0-9]{{2}})?"
     rf"|(?:(?<=on )|{_WEEKDAY} )the {_ORDINAL}|(?:this |next )?{_WEEKDAY}|[0-9]{{1,2}}/[0-9]{{1,2}})",
     "part": rf"(?:this |in the |at )?{_PART}|tonight",
@@ -52,6 +59,18 @@ _PIECES = {
     rf"{_LENGTH}(?:,? ?(?:and )?{_LENGTH}){{0,2}}"
     rf"(?: from now| later| before|['’]? time)?|in (?:[0-9]{{1,3}}|{_NUMBER})(?= to\b| about\b|[,.!?]?$)",
 }
+# Words beside a piece that change what it means, and that nothing here reads.
+_LEADING = re.compile(r"\b(?:before|after|from|until|till?|through|between|starting|beginning|ending)(?: on)? $", re.I)
+_PUTTING_OFF = re.compile(r"\b(?:postpone|delay|push|snooze|put|wait|move)\b.* (?:until|till?) $", re.I)
+_COUNTING = re.compile(rf"\b(?:first|second|third|fourth|last|alternate|following|{_ORDINAL}) {_WEEKDAY}s?$", re.I)
+_TRAILING = re.compile(
+    rf"[ ,(]*(?:{_EXCEPT}|unless|until|till|starting|beginning|(?:of )?next (?:month|year)|for the next"
+    r"|utc|gmt|bst|[ecmp][sd]?t|[cew]es?t|[ijk]st|ae[sd]t|msk|eastern|pacific|(?-i:[A-Z]\w+ ){1,2}time)\b"
+    r"| ?\+[0-9]|(?<=day)(?<!today)(?<! day) (?:before|after|week)\b",
+    re.IGNORECASE,
+)
+_JOINING = re.compile(r"[ ,]*(?:and|or|to|[-–&])? *", re.IGNORECASE)
+_IN_TASK = re.compile(r"\b(?:to|about|that) \w", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +81,8 @@ class When:
     after: timedelta | None = None
     at: datetime | None = None  # on the subject's own clock
     cron: str | None = None
+    clocks: tuple[time, ...] = ()  # the times of day that its words can mean, if they name one
+    dated: bool = True  # false for a time of day alone
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,19 +106,43 @@ def find(text: str, now: datetime) -> list[When]:
     """Each coming time that the text can be read to name. What cannot be kept exactly is left out."""
     now = now.replace(tzinfo=None)
     found: dict[str, When] = {}
-    for pieces in itertools.islice(_readings(_pieces(text)), 4 * MAX_PHRASES):
+    for pieces in itertools.islice(_readings(_unqualified(_pieces(text))), 4 * MAX_PHRASES):
         with contextlib.suppress(ValueError):  # 31 February, 25 o'clock, every other week, a time that has passed
             pieces = sorted(pieces, key=lambda piece: piece.match.start())
             phrase = " ".join(piece.match[0] for piece in pieces)
             spans = tuple(piece.match.span() for piece in pieces)
-            match _resolve({piece.kind: piece for piece in pieces}, now):
+            kinds = {piece.kind: piece for piece in pieces}
+            match _resolve(kinds, now):
                 case timedelta() as after:
                     found[phrase] = When(phrase, spans, f"in {_spell(after)}", after=after)
                 case datetime() as at:
-                    found[phrase] = When(phrase, spans, describe(at, now), at=at)
+                    dated = bool(kinds.keys() - {"clock", "part"} or re.search("this|tonight", phrase.lower()))
+                    clocks = tuple(_times_of_day(kinds)) if kinds.keys() & {"clock", "part"} else ()
+                    found[phrase] = When(phrase, spans, describe(at, now), at=at, clocks=clocks, dated=dated)
                 case (str(cron), str(meaning)):
                     found[phrase] = When(phrase, spans, meaning, cron=cron)
     return list(found.values())[:MAX_PHRASES]
+
+
+def moved(when: When, due: datetime, cron: str | None, now: datetime) -> When | None:
+    """A wake's new time, with whatever the words leave unsaid kept from its old one. None if that cannot be kept."""
+    due, now = due.replace(tzinfo=None), now.replace(tzinfo=None)
+    if not when.at or (when.dated and when.clocks):
+        return when
+    if when.dated:
+        moments = [datetime.combine(when.at.date(), due.time())]
+    else:
+        # "10:30" is the one nearer the old time, but a time in the day is not moved into the small hours.
+        day = due.date() + timedelta(days=when.clocks == (time(0),) and due.hour > 4)
+        moments = [datetime.combine(day, clock) for clock in when.clocks]
+        moments.sort(key=lambda moment: (moment.hour < 6 and due.hour >= 8, abs(moment - due)))
+    if cron and not when.dated:
+        if not (days := re.fullmatch(r"[0-9]+ [0-9]+ (.+)", cron)):
+            return None
+        cron = f"{moments[0].minute} {moments[0].hour} {days[1]}"
+        return replace(when, at=None, cron=cron, meaning=f"at {moments[0]:%H:%M}, repeating on the same days")
+    at = next((moment for moment in moments if moment > now), when.at)
+    return replace(when, at=at, meaning=describe(at, now))
 
 
 def describe(at: datetime, now: datetime) -> str:
@@ -127,10 +172,39 @@ def _adjacent(first: _Piece, second: _Piece) -> bool:
     return not first.match.string[first.match.end() : second.match.start()].strip(" ,")
 
 
+def _unqualified(pieces: list[_Piece]) -> list[_Piece]:
+    """No pieces, if they would give only part of the time. The task's own ("to pay before Friday") is dropped."""
+    repeats = any(piece.kind == "repeat" for piece in pieces)
+    skips = [piece for piece in pieces if piece.kind == "skip"]
+    kept: list[_Piece] = []
+    for previous, piece in zip([None, *pieces], pieces, strict=False):
+        text, (start, end) = piece.match.string, piece.match.span()
+        gap = text[previous.match.end() if previous else 0 : start]
+        lasting = repeats and re.match(r"for .*(?:day|week|fortnight|month|year)s?$", piece.words)
+        doubled = previous and previous.kind == piece.kind and _JOINING.fullmatch(gap)
+        unread = _TRAILING.match(text, end) and not any(
+            _adjacent(piece, skip) for skip in skips if skip.match.end() > end
+        )
+        if (lasting and piece.kind == "delay") or doubled or unread or piece.words.endswith(" before"):
+            return []
+        led = _LEADING.search(gap) and not _PUTTING_OFF.search(gap) and not re.match("(?:at|in|every) ", piece.words)
+        if led or _COUNTING.search(gap + piece.words) or (repeats and re.search(rf"\b(?:not|{_EXCEPT}) $", gap, re.I)):
+            if not (kept and _IN_TASK.search(gap)) or (repeats and piece.kind != "clock"):
+                return []
+        elif not (kept and gap.strip(" ,").lower() == "not"):  # "at 9, not 8am"
+            kept.append(piece)
+    return kept
+
+
 def _readings(pieces: list[_Piece]) -> Iterator[list[_Piece]]:
+    """Days that are left out are left out of every reading, wherever they stand."""
+    skips = [piece for piece in pieces if piece.kind == "skip"]
+    if len(skips) <= 1:
+        yield from (run + skips for run in _runs([piece for piece in pieces if piece.kind != "skip"]))
+
+
+def _runs(pieces: list[_Piece]) -> Iterator[list[_Piece]]:
     """Pieces that stand side by side are one time. One that lacks a day or a clock takes it from another."""
-    if any(piece.words.endswith(" before") for piece in pieces):
-        return
     runs: list[list[_Piece]] = []
     for piece in pieces:
         if runs and _adjacent(runs[-1][-1], piece) and all(piece.kind != other.kind for other in runs[-1]):
@@ -154,24 +228,39 @@ def _readings(pieces: list[_Piece]) -> Iterator[list[_Piece]]:
 
 def _resolve(pieces: dict[str, _Piece], now: datetime) -> timedelta | datetime | tuple[str, str]:
     words = " ".join(piece.words for kind, piece in pieces.items() if kind != "clock")
-    part = next((part for part in _USUAL_HOUR if part in words.replace("fortnight", "")), None)
-    clocks = _clocks(pieces["clock"], part) if "clock" in pieces else [time(_USUAL_HOUR[part or "morning"])]
+    clocks, named = _times_of_day(pieces), pieces["day"].words if "day" in pieces else ""
+    if "skip" in pieces:
+        return _skipping(pieces, clocks[0], now)
     if "repeat" in pieces:
-        return _repeat(pieces["repeat"].words, pieces["day"].words if "day" in pieces else "", clocks[0], now)
+        return _repeat(pieces["repeat"].words, named, clocks[0], now)
     if "delay" in pieces:
         delay = _delay(pieces["delay"].words, now)
+        if len(pieces) > 1 and pieces["delay"].words.startswith("for ") and delay < timedelta(days=1):
+            return _resolve(
+                {kind: piece for kind, piece in pieces.items() if kind != "delay"}, now
+            )  # how long it lasts
+        if named not in ("", "today"):  # "in 2 weeks on Friday"
+            raise ValueError(words)
         if len(pieces) == 1 or delay < timedelta(days=1):
             return delay
         days = [(now + delay).date()]
     elif "day" in pieces:
-        days = _days(pieces["day"].words, now.date())
+        days = _days(named, now.date())
     else:
         days = [now.date(), now.date() + timedelta(days=1)]
-    if ("night" in words and clocks[0].hour < 5) or ("clock" in pieces and "midnight" in pieces["clock"].words):
+    if ("night" in words.replace("fortnight", "") and clocks[0].hour < 5) or (
+        "clock" in pieces and "midnight" in pieces["clock"].words
+    ):
         days = [day + timedelta(days=1) for day in days]
     # With no day, "at 5" is the next 5 o'clock. On another day it is the likelier of the two.
     moments = (datetime.combine(day, clock) for day in days for clock in clocks[: 2 if day == now.date() else 1])
     return min(moment for moment in moments if moment > now)
+
+
+def _times_of_day(pieces: dict[str, _Piece]) -> list[time]:
+    words = " ".join(piece.words for kind, piece in pieces.items() if kind != "clock")
+    part = next((part for part in _USUAL_HOUR if part in words.replace("fortnight", "")), None)
+    return _clocks(pieces["clock"], part) if "clock" in pieces else [time(_USUAL_HOUR[part or "morning"])]
 
 
 def _number(words: str) -> float:
@@ -228,6 +317,9 @@ def _clocks(piece: _Piece, part: str | None) -> list[time]:
 
 
 def _weekdays(words: str) -> list[int]:
+    if span := re.search(_RANGE, words):
+        first, last = (_weekdays(name)[0] for name in re.findall(r"\b(?:mon|tue|wed|thu|fri|sat|sun)", span[0]))
+        return [(first + step) % 7 for step in range((last - first) % 7 + 1)]
     return [number for number, name in enumerate(WEEKDAYS) if re.search(rf"{name[:3].lower()}(?!th)", words)]
 
 
@@ -235,6 +327,9 @@ def _days(words: str, today: date) -> list[date]:
     """The dates that it can mean. The first on which the time has not passed is taken."""
     if "/" in words:  # 3/4 is in March for some people and in April for others
         raise ValueError(words)
+    if shift := re.search(_SHIFT, words):
+        length = _number(shift[1]) * _SECONDS[shift[2][0]] * (-1 if shift[3] == "before" else 1)
+        return [day + timedelta(seconds=length) for day in _days(words[shift.end() :], today)]
     numbers = [int(number) for number in re.findall(r"[0-9]+", words)]
     if len(numbers) == 3:
         return [date(*numbers)]
@@ -271,6 +366,20 @@ def _repeat(words: str, day: str, clock: time, now: datetime) -> tuple[str, str]
     if re.search("(week|work) ?day", words):
         return f"{start} * * 1-5", f"every weekday {at}"
     weekdays = [5, 6] if "weekend" in words else _weekdays(f"{words} {day}") or [first.weekday()] * ("week" in words)
+    return _weekly(weekdays, clock)
+
+
+def _skipping(pieces: dict[str, _Piece], clock: time, now: datetime) -> tuple[str, str]:
+    """Days can be left out of a daily repeat, or of one on weekdays."""
+    cron, _ = _repeat(pieces["repeat"].words, "", clock, now) if "repeat" in pieces else ("", "")
+    start, skip = f"{clock.minute} {clock.hour} * *", pieces["skip"].words
+    count = {f"{start} *": 7, f"{start} 1-5": 5}.get(cron, 0)
+    if not (left := [day for day in range(count) if day not in ([5, 6] if "weekend" in skip else _weekdays(skip))]):
+        raise ValueError(skip)
+    return _weekly(left, clock)
+
+
+def _weekly(weekdays: list[int], clock: time) -> tuple[str, str]:
     numbers = ",".join(str((weekday + 1) % 7) for weekday in weekdays)
-    names = " and ".join(WEEKDAYS[weekday] for weekday in weekdays)
-    return f"{start} * * {numbers or '*'}", f"every {names or 'day'} {at}"
+    names = " and ".join(WEEKDAYS[weekday] for weekday in weekdays).replace(" and ", ", ", max(len(weekdays) - 2, 0))
+    return f"{clock.minute} {clock.hour} * * {numbers or '*'}", f"every {names or 'day'} at {clock:%H:%M}"

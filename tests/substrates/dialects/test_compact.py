@@ -12,6 +12,8 @@ from cogg.kernel.seam.present import Item, ItemKind, OccasionKind
 from cogg.kernel.seam.proposal import NoteType, Proposal
 from cogg.substrates.dialects.claims import MAX_REPLY, NOTHING_DONE
 from cogg.substrates.dialects.compact import Compact
+from cogg.substrates.dialects.corrections import substituted
+from cogg.substrates.dialects.intents import ASK_REPEAT, NO_ANSWER
 from tests.substrates.dialects.presents import (
     NOW,
     accepts,
@@ -76,6 +78,34 @@ def test_a_correction_is_a_new_version_of_the_note():
     assert [(saved.key, saved.text) for saved in answer.notes] == [("newt", "My newt is called Tam")]
 
 
+MOVED = "I just moved to Bristol for a new job at a bakery"
+
+
+@pytest.mark.parametrize(
+    ("old", "text", "fact"),
+    [
+        (MOVED, "Sorry, I meant Bath, not Bristol.", MOVED.replace("Bristol", "Bath")),
+        (MOVED, "I live in Milton Keynes not Bristol", MOVED.replace("Bristol", "Milton Keynes")),
+        (MOVED, "Not Bristol, Bath. Sorry!", MOVED.replace("Bristol", "Bath")),
+        (MOVED, "it's an abbey, not a bakery", MOVED.replace("a bakery", "an abbey")),
+        ("My train is at 7:15 on Mondays", "Oops, 7:45 instead of 7:15", "My train is at 7:45 on Mondays"),
+    ],
+)
+def test_a_correction_that_names_the_wrong_word_changes_only_that(old, text, fact):
+    assert offered("correct", "fact", message(text, memory=(note(old),))) == [fact]
+
+
+@pytest.mark.parametrize("text", ["No, I do not like tea", "I really don't, I'm so not Ida", "Not tea, I gave it up"])
+def test_a_denial_is_no_substitution(text):
+    assert not substituted("I am Ida and I like tea", text)
+
+
+def test_what_was_meant_is_no_fact_by_itself():
+    facts = offered("correct", "fact", message("Sorry, I meant Bath", memory=(note("I live in Bristol"),)))
+    assert "I live in Bath" in facts
+    assert not [fact for fact in facts if "I meant" in fact]
+
+
 def test_a_correction_can_replace_the_note_that_was_just_written():
     first = message("I live in Hull")
     first = replace(first, answer=expand(first, intent="save", fact="I live in Hull"))
@@ -115,6 +145,8 @@ WAKES = (reminder("mow the lawn", "a", hour=14), reminder("start dinner", "b", h
     [
         ("drop the lawn reminder", {"mow the lawn"}),
         ("drop the 6pm one", {"start dinner"}),
+        ("Never mind the reminder, I don't need it any more", {"mow the lawn", "start dinner"}),
+        ("cancel all my reminders", {"mow the lawn", "start dinner", "all of them"}),
         ("drop that", {"mow the lawn", "start dinner"}),
         ("drop them all", {"mow the lawn", "start dinner", "all of them"}),
     ],
@@ -125,17 +157,69 @@ def test_cancelling_is_narrowed_to_the_reminders_that_the_message_fits(text, tas
 
 def test_reminders_are_cancelled_moved_and_listed():
     assert not offered("move", "task", message("Remind me at 7pm to feed the newt", wakes=WAKES))
-    block = message("make them all at 7pm", wakes=WAKES)
+    block = message("drop them all", wakes=WAKES)
     assert expand(block, intent="delete", task="start dinner").cancel_wakes == ("b",)
     assert expand(block, intent="delete", task="all of them").cancel_wakes == ("a", "b")
+    block = message("make it at 7pm", wakes=WAKES)
     (moved,) = expand(block, intent="move", task="start dinner", when="at 7pm").wakes
     assert (moved.key, moved.at.hour, moved.reason) == ("b", 19, "start dinner")
     assert "start dinner, today at 18:00" in expand(block, intent="list").text
 
 
-@pytest.mark.parametrize("text", ["cancel the dentist reminder", "forget my address"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("cancel the dentist reminder", "forget my address", "Please forget what I told you about Ola."),
+        *("Don't remind me to buy milk, I already got it.", "cancel the 4pm one", "cancel tomorrow's reminder"),
+    ],
+)
 def test_naming_something_else_cancels_nothing(text):
-    assert expand(message(text, wakes=WAKES), intent="delete").text == "There is no such reminder to cancel."
+    block = message(text, wakes=(*WAKES, reminder("buy stamps", "c")))
+    assert expand(block, intent="delete").text == "There is no such reminder to cancel."
+
+
+def test_all_means_all_that_the_message_names():
+    block = message("cancel all the lawn reminders", wakes=(*WAKES, reminder("water the lawn", "c")))
+    assert expand(block, intent="delete", task="all of them").cancel_wakes == ("a", "c")
+
+
+@pytest.mark.parametrize(
+    ("hour", "cron", "when", "expected"),
+    [
+        (9, None, "10:30", "03-10 10:30"),
+        (20, None, "10:30", "03-10 22:30"),
+        (9, None, "at 4", "03-10 16:00"),
+        (9, None, "at 8 tonight", "03-09 20:00"),
+        (14, None, "Friday", "03-12 14:00"),
+        (9, "0 9 * * 1-5", "10:30", "30 10 * * 1-5"),
+    ],
+)
+def test_a_move_keeps_what_it_does_not_name(hour, cron, when, expected):
+    old = replace(reminder("ring Al", "a"), due_at=NOW.replace(day=10, hour=hour, minute=0), cron=cron)
+    block, written = message(f"Actually make that {when}.", wakes=(old,)), {"task": "ring Al", "when": when}
+    answer = expand(block, intent="move", **written)
+    assert (answer.wakes[0].cron or f"{answer.wakes[0].at:%m-%d %H:%M}") == expected
+    shown = Compact().render(present(replace(block, answer=answer), message("Hello")))[-2].content
+    assert json.loads(shown) == {"intent": "move", **written}
+
+
+def test_a_repeat_through_the_day_is_not_moved_to_one_time():
+    block = message("make that 10:30", wakes=(replace(WAKES[0], cron="*/15 * * * *"),))
+    answer = expand(block, intent="move", task="mow the lawn", when="10:30")
+    assert (answer.text, answer.wakes) == (ASK_REPEAT, ())
+
+
+@pytest.mark.parametrize("question", ["What time will you remind me about the lawn?", "When do I mow the lawn?"])
+def test_a_question_about_a_reminder_is_answered_from_it(question):
+    answer = expand(message(question, wakes=WAKES), intent="recall", reply="At 5pm.").text
+    assert "mow the lawn, today at 14:00" in answer
+    assert "dinner" not in answer
+    assert "don't know" not in answer
+
+
+def test_an_echo_is_no_reply_unless_it_is_a_greeting():
+    assert expand(message("I had a rough day."), intent="chat", reply="I had a rough day!").text == NO_ANSWER
+    assert expand(message("Good morning"), intent="chat", reply="Good morning!").text == "Good morning!"
 
 
 def test_a_due_reminder_can_only_be_told():

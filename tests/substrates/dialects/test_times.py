@@ -52,6 +52,21 @@ def read(text):
         ("every Monday and Sunday at 7pm", "0 19 * * 1,0"),
         ("weekly at noon", "0 12 * * 2"),
         ("monthly on the 1st", "0 9 1 * *"),
+        ("every day except Sunday at 9", "0 9 * * 1,2,3,4,5,6"),
+        ("every day at 9 to run, but not on weekends", "0 9 * * 1,2,3,4,5"),
+        ("every weekday at 8 except Friday", "0 8 * * 1,2,3,4"),
+        ("Monday to Friday at 8am", "0 8 * * 1,2,3,4,5"),
+        ("every Friday-Monday at 8am", "0 8 * * 5,6,0,1"),
+        ("a week from Friday", "03-19 09:00"),
+        ("the day before Friday", "03-11 09:00"),
+        ("the day after tomorrow", "03-11 09:00"),
+        ("two days before 1 April at 6pm", "03-30 18:00"),
+        ("tomorrow at 8 for 20 minutes", "03-10 08:00"),
+        ("at 5pm to send the report before Friday", "03-09 17:00"),
+        ("at 7pm to water all except the cactus", "03-09 19:00"),
+        ("postpone it until tomorrow", "03-10 09:00"),
+        ("weekdays at 8am", "0 8 * * 1-5"),
+        ("at 5pm, not 4pm", "03-09 17:00"),
         ("every 15 minutes", "*/15 * * * *"),
         ("every 8 hours", "15 2,10,18 * * *"),
     ],
@@ -73,6 +88,16 @@ def test_a_phrase_names_one_time(text, expected):
             "in 0 minutes",
         ),
         *("in 9999 years", "every other day at 3", "every 3 days", "10 minutes before 3pm", "on 3/4 at 5pm"),
+        *(
+            "at 15:00 UTC+9",
+            "at 3pm EST",
+            "at 9am New York time",
+            "every day at 9 except holidays",
+            "Friday after next",
+        ),
+        *("every day at 9 until Friday", "every day at 9 to stretch until 3 June", "every day at 9 for a week"),
+        *("the first Monday of every month", "Friday next week at 9", "2 hours after 3pm", "in 2 weeks on Friday"),
+        *("from Monday to Friday at 8am", "at 9am and 5pm", "every hour except Sunday", "on the 3rd of next month"),
     ],
 )
 def test_what_cannot_be_kept_exactly_names_no_time(text):
@@ -85,7 +110,8 @@ def test_the_model_chooses_between_readings():
 
 
 WORDS = """in at every on the a an half quarter to past and of 0 1 7 12 29 31 99 9999 1.5 5:30 23:59 am pm midnight
-tonight morning day days week month year hours minutes s tomorrow monday next february 29th 2028 monthly yearly one"""
+tonight morning day days week month year hours minutes s tomorrow monday next february 29th 2028 monthly yearly one
+except from before friday weekend for"""
 
 
 @settings(derandomize=True, max_examples=400, deadline=None)
