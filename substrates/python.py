@@ -1,6 +1,5 @@
 """The `python` substrate: a function from a present to a proposal, run in this process."""
 
-import contextvars
 import hashlib
 import importlib
 import importlib.machinery
@@ -11,9 +10,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from queue import Empty, SimpleQueue
 from typing import Literal
 
 from pydantic import Field
@@ -22,9 +19,8 @@ from cogg.kernel.failures import FailureClass
 from cogg.kernel.seam.present import Present
 from cogg.kernel.seam.substrate import Answer, Call, Price, Profile, Substrate, SubstrateError, Usage
 from cogg.kernel.values import Amount
+from cogg.substrates import bounded
 from cogg.substrates.settings import Site, SubstrateSettings
-
-_Ending = tuple[object, BaseException | None]  # what was returned, and what was raised
 
 _NOTHING_USED = Usage()
 _importing = threading.RLock()
@@ -58,29 +54,22 @@ class PythonSubstrate(Substrate):
             watts=settings.watts,
         )
         self._root = root
-        self._helpers: list[_Helper] = []  # those that are idle
         self._function: Callable[[Present], object] | None = None
 
     def respond(self, present: Present, call: Call) -> Answer:
         function = self._load()
         try:
-            helper = self._helpers.pop()
-        except IndexError:
-            helper = _Helper()
-        helper.tasks.put(partial(contextvars.copy_context().run, _run, function, present))
-        try:
-            returned, raised = helper.result(call)
-        except BaseException:
-            helper.tasks.put(None)
-            raise
-        self._helpers.append(helper)
-        if raised:
-            raise self._failure(raised)
-        return returned if isinstance(returned, Answer) else Answer(returned, _NOTHING_USED)
+            if inspect.iscoroutinefunction(function):
+                import asyncio
 
-    def close(self) -> None:
-        while self._helpers:
-            self._helpers.pop().tasks.put(None)
+                returned = bounded.run(lambda: asyncio.run(function(present)), call, own_thread=True)
+            else:
+                returned = bounded.run(lambda: function(present), call)
+        except SubstrateError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise self._failure(error) from error
+        return returned if isinstance(returned, Answer) else Answer(returned, _NOTHING_USED)
 
     def probe(self) -> str:
         self._load()
@@ -100,47 +89,11 @@ class PythonSubstrate(Substrate):
                 ) from error
         return self._function
 
-    def _failure(self, error: BaseException) -> BaseException:
-        if isinstance(error, SubstrateError | KeyboardInterrupt):
-            return error
+    def _failure(self, error: BaseException) -> SubstrateError:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         message = f"{self.profile.model} raised {type(error).__name__}: {error} ({frame.filename}:{frame.lineno})."
         kind = FailureClass.DEPENDENCY_FAILED if isinstance(error, ConnectionError) else FailureClass.EXECUTION_FAILED
-        failure = SubstrateError(kind, "FUNCTION_RAISED", message)
-        failure.__cause__ = error
-        return failure
-
-
-class _Helper:
-    """A thread to call on. A function cannot be stopped, but its thread can be left behind when its time is up."""
-
-    def __init__(self) -> None:
-        self.tasks: SimpleQueue[Callable[[], _Ending] | None] = SimpleQueue()
-        self._endings: SimpleQueue[_Ending] = SimpleQueue()
-        threading.Thread(target=self._serve, name="cogg-python-substrate", daemon=True).start()
-
-    def result(self, call: Call) -> _Ending:
-        while True:
-            try:
-                return self._endings.get(timeout=0.05)
-            except Empty:
-                call.check()
-
-    def _serve(self) -> None:
-        for task in iter(self.tasks.get, None):
-            self._endings.put(task())
-
-
-def _run(function: Callable[[Present], object], present: Present) -> _Ending:
-    try:
-        result = function(present)
-        if inspect.iscoroutine(result):
-            import asyncio
-
-            result = asyncio.run(result)
-    except BaseException as error:
-        return None, error
-    return result, None
+        return SubstrateError(kind, "FUNCTION_RAISED", message)
 
 
 def load(call: str, root: Path) -> Callable[..., object]:

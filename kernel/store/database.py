@@ -17,6 +17,7 @@ T = TypeVar("T")
 R = TypeVar("R", bound=Row)
 
 BUSY_SECONDS = 60
+_NO_LOCK = nullcontext()
 
 
 class Tx:
@@ -95,13 +96,10 @@ class Database:
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[Tx]:
-        with self._writing if write else nullcontext(), self.connection() as connection:
+        with self._writing if write else _NO_LOCK, self.connection() as connection:
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            try:
+            with connection:  # commits, or rolls back if the block or the commit fails
                 yield Tx(connection)
-                connection.commit()
-            finally:
-                connection.rollback()
 
     @contextmanager
     def connection(self) -> Iterator[sqlite3.Connection]:

@@ -26,15 +26,21 @@ def validate(core: Core, emission: Emission) -> Verdict:
     with attempt.failing(core, emission):
         outcome = parse_outcome(emission.answer.outcome)
         if isinstance(outcome, Proposal):
-            with core.read() as tx:
-                check_gates(tx, core.settings, emission.admission.draft, outcome)
+            check_authority(outcome)
+            if outcome.notes or outcome.wakes or outcome.cancel_wakes:
+                with core.read() as tx:
+                    check_gates(tx, core.settings, emission.admission.draft, outcome)
     return Verdict(emission, outcome)
 
 
-def check_gates(tx: Tx, settings: Settings, draft: Draft, proposal: Proposal) -> None:
+def check_authority(proposal: Proposal) -> None:
     if proposal.kind in (Transition.TOOL_ACTION, Transition.SELF_UPDATE):
         message = f"This subject has no authority for a {proposal.kind}."
         raise CoggError(FailureClass.POLICY_DENIED, "NO_AUTHORITY", message)
+
+
+def check_gates(tx: Tx, settings: Settings, draft: Draft, proposal: Proposal) -> None:
+    check_authority(proposal)
     if proposal.notes:
         notes.check(tx, settings, writing(tx, draft, proposal))
     plan.check(tx, settings, wake_request(draft, proposal))

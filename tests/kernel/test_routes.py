@@ -1,3 +1,5 @@
+import signal
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
@@ -229,7 +231,13 @@ def test_a_replaced_model_is_recorded_and_the_subject_keeps_its_notes_and_wakes(
     assert [notice.type for notice in subject.timeline().notices] == ["substrate_replaced"]
 
 
-def test_a_python_function_that_hangs_is_left_behind(project):
-    project.mind("import time\ndef respond(present): time.sleep(3)")
-    project.configure(substrates={"mind": {"kind": "python", "call": "mind:respond", "timeout": "100ms"}})
-    assert project.open().message("Hello.").error.failure_class == "DEADLINE_EXCEEDED"
+@pytest.mark.parametrize("thread", ["main", "another"])
+def test_a_python_function_that_hangs_times_out(project, thread):
+    project.mind("import time\ndef respond(present): time.sleep(3); return {'kind': 'null'}")
+    subject = project.configure(
+        substrates={"mind": {"kind": "python", "call": "mind:respond", "timeout": "100ms"}}
+    ).open()
+    with ThreadPoolExecutor() as pool:
+        result = subject.message("Hello.") if thread == "main" else pool.submit(subject.message, "Hello.").result()
+    assert result.error.failure_class == "DEADLINE_EXCEEDED"
+    assert signal.getsignal(signal.SIGALRM) == signal.SIG_DFL
