@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
 from pathlib import Path
 
 from cogg.kernel import clock, configure
@@ -44,7 +45,7 @@ class Core:
     def born(self) -> bool:
         return self._in_use is not None or self.database.path.exists()
 
-    @property
+    @cached_property
     def lock_path(self) -> Path:
         return self.folder / "tick.lock"
 

@@ -7,12 +7,11 @@ CoggError               any failure; `.envelope` describes it
 """
 
 import enum
-from datetime import datetime
 from typing import Literal
 
 from pydantic import ConfigDict, Field, ValidationError
 
-from cogg.kernel.values import Frozen
+from cogg.kernel.values import Frozen, Moment
 
 
 class FailureClass(enum.StrEnum):
@@ -47,7 +46,7 @@ class ErrorEnvelope(Frozen):
     message: str
     retryable: bool = False
     retry_after: float | None = Field(None, description="Seconds until another try can succeed.")
-    retry_at: datetime | None = None
+    retry_at: Moment | None = None
     required_action: str | None = None
 
 

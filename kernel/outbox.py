@@ -1,7 +1,7 @@
 """The durable outbox, for speech that nobody is waiting for. Each target is retried for a day."""
 
 import hashlib
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -23,8 +23,7 @@ _COUNT = Sql[int](_UNSENT.with_only_columns(sa.func.count()))
 _PAUSE = Sql[None](sa.update(_outbox).where(_IN_STATE, _outbox.c.target == param("to")).values(next_at=param("until")))
 
 
-@dataclass(frozen=True, slots=True)
-class Delivery:
+class Delivery(NamedTuple):
     id: int
     target: str
     text: str

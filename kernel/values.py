@@ -1,10 +1,20 @@
 """The base model and the scalar types that everything else is made of: text, durations and sizes."""
 
 import re
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    PlainSerializer,
+    PlainValidator,
+    WithJsonSchema,
+)
+from pydantic_core import core_schema
 
 MAX_DURATION = timedelta(days=36_500)
 
@@ -13,7 +23,9 @@ _PART = r"([0-9]{1,12}(?:\.[0-9]{1,9})?) ?(ms|[wdhms]) ?"
 
 
 class Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    """Its validator is built at first use, since a command uses few of the models that it imports."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 def storable(text: str) -> str:
@@ -50,6 +62,8 @@ def format_duration(duration: timedelta) -> str:
     return "".join(parts) or "0s"
 
 
+# pydantic knows a datetime by its class, which freezegun replaces. This one can be built under a frozen clock.
+Moment = Annotated[datetime, GetPydanticSchema(lambda *_: core_schema.datetime_schema())]
 Storable = AfterValidator(storable)
 Duration = Annotated[
     timedelta,

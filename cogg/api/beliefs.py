@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Annotated
 
-from pydantic import AwareDatetime, BeforeValidator, StrictInt
+from pydantic import BeforeValidator, StrictInt
 
 from cogg.api.arguments import checked, whole_number
 from cogg.kernel import clock, operations
@@ -15,13 +15,21 @@ from cogg.kernel.beliefs.projection import Belief
 from cogg.kernel.beliefs.succession import Policy
 from cogg.kernel.core import Core
 from cogg.kernel.seam.proposal import Claim, Name, Note, written_time
-from cogg.kernel.values import Frozen
+from cogg.kernel.values import Frozen, Moment
 from cogg.kernel.views import beliefs, memory
 from cogg.kernel.views.beliefs import Beliefs, Viewpoint
 from cogg.kernel.views.memory import StoredNote
 
 Time = datetime | str
-_Instant = Annotated[AwareDatetime, BeforeValidator(written_time)] | None
+
+
+def _with_offset(value: object) -> datetime:
+    if (moment := written_time(value)).tzinfo is None:
+        raise ValueError("a time needs its offset, as in 2027-03-01T09:00Z")
+    return moment
+
+
+_Instant = Annotated[Moment, BeforeValidator(_with_offset)] | None
 
 
 class Request(Frozen):

@@ -4,7 +4,7 @@ import difflib
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ _MOST_PROBLEMS = 10
 _NAMED = (("subjects",), ("substrates",))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Project:
     """A checked cogg.yaml."""
 
@@ -32,7 +32,7 @@ class Project:
     def root(self) -> Path:
         return self.path.parent
 
-    @property
+    @cached_property
     def data_dir(self) -> Path:
         return self.root / os.path.expanduser(self.config.runtime.data_dir)  # noqa: PTH111 (it never raises)
 

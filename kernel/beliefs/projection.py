@@ -15,7 +15,7 @@ from cogg.kernel.beliefs.verdicts import BeliefStatus, Leading, Material
 from cogg.kernel.seam.proposal import Mode, Stance
 from cogg.kernel.store import payloads
 from cogg.kernel.store.tables import Claim, Note
-from cogg.kernel.values import Frozen
+from cogg.kernel.values import Frozen, Moment
 
 
 class PolicyName(Frozen):
@@ -36,8 +36,8 @@ class Basis(Frozen):
     context_refs: list[str]
     purpose: str = "recall"
     risk: str = "ordinary"
-    valid_at: datetime
-    next_invalid_at: datetime | None
+    valid_at: Moment
+    next_invalid_at: Moment | None
 
 
 class Assertion(Frozen):
@@ -50,9 +50,9 @@ class Assertion(Frozen):
     mode: Mode
     confidence: float | None
     contexts: list[str]
-    asserted_at: datetime
-    valid_from: datetime | None
-    valid_until: datetime | None
+    asserted_at: Moment
+    valid_from: Moment | None
+    valid_until: Moment | None
     eligible: bool
     validity: Validity
     doubts: list[Doubt]

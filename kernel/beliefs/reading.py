@@ -6,9 +6,8 @@ Everything here is computed when it is read, and nothing is kept between reading
 import enum
 import json
 from collections.abc import Collection
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -71,8 +70,7 @@ def validity(doubts: Collection[Doubt]) -> Validity:
     return Validity.NEEDS_REVIEW if _UNVERIFIABLE.isdisjoint(doubts) else Validity.UNVERIFIABLE
 
 
-@dataclass(frozen=True, slots=True)
-class Slot:
+class Slot(NamedTuple):
     claims: list[Claim]  # those that stand, in the order in which they were made
     intervals: dict[int, Interval]
     functional: bool

@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from cogg.kernel.budgets.limits import Limits
 from cogg.kernel.clock import DAY, HOUR
@@ -26,8 +25,7 @@ class Charged(Protocol):
     origin: str
 
 
-@dataclass(frozen=True, slots=True)
-class Cap:
+class Cap(NamedTuple):
     name: str  # its key in cogg.yaml
     meter: Meter
     window: int
@@ -90,4 +88,4 @@ def binding(limits: Limits, origin: Origin) -> Iterator[Cap]:
 def _as_seen_by(origin: Origin, cap: Cap) -> Cap:
     if origin is not Origin.IDLE:
         return cap
-    return replace(cap, limit=cap.limit * _IDLE_SHARE, share="the three quarters that idle wakes may use")
+    return cap._replace(limit=cap.limit * _IDLE_SHARE, share="the three quarters that idle wakes may use")

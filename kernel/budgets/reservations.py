@@ -1,7 +1,7 @@
 """Reserving budget before a call, and settling to the real use after it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from cogg.kernel import clock
 from cogg.kernel.budgets import caps, ledger, usage
@@ -18,8 +18,7 @@ _FREE = Price()
 _SECONDS_PER_HOUR = 3600
 
 
-@dataclass(frozen=True, slots=True)
-class Demand:
+class Demand(NamedTuple):
     """What a call may use."""
 
     profile: Profile
@@ -29,8 +28,7 @@ class Demand:
     room: int  # the output limit
 
 
-@dataclass(frozen=True, slots=True)
-class Reservation:
+class Reservation(NamedTuple):
     demand: Demand
     charge: Charge
     timeout: float

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import sqlalchemy as sa
 from pydantic import ValidationError
@@ -21,8 +21,7 @@ _COMMITS = Sql[Record](
 SINCE = Sql[Record](sa.select(_record).where(_record.c.seq >= param("seq")).order_by(_record.c.seq))
 
 
-@dataclass(frozen=True, slots=True)
-class Signed:
+class Signed(NamedTuple):
     id: str
     entry: Entry
 

@@ -271,7 +271,7 @@ class Erasure(Frozen):
 class Entry(BaseModel):
     """The body of one record: a commit, or a change by a host or the kernel. It is filled in and then appended."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", defer_build=True)
 
     format: Literal[1] = 1
     seq: int = 0

@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -30,8 +30,7 @@ _UNSENT = Sql[Outbox](sa.select(_outbox).where(_outbox.c.state != OutboxState.SE
 _EVIDENCE = Sql[Attempt](sa.select(_attempt).where(_attempt.c.evidence.is_not(None)))
 
 
-@dataclass(frozen=True, slots=True)
-class Users:
+class Users(NamedTuple):
     """What is waiting to use the text."""
 
     wakes: list[int]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from cogg.kernel.memory.query import Query
 from cogg.kernel.store import search
@@ -12,8 +12,7 @@ from cogg.kernel.store.search import NOTES
 _DATE_WORDS = 0.5  # their share of a term's usual weight
 
 
-@dataclass(frozen=True, slots=True)
-class Effort:
+class Effort(NamedTuple):
     postings: int  # read in all, shared among the terms
     seeds: int  # matches that are scored in full, with their neighbours
     neighbours: int  # on each side
@@ -30,8 +29,7 @@ class Weighing(dict[int, float]):
         return weight
 
 
-@dataclass(frozen=True, slots=True)
-class Matches:
+class Matches(NamedTuple):
     turns: dict[int, int]  # the set of terms that each holds
     notes: dict[int, int]
     weight: Weighing

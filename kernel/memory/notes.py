@@ -1,8 +1,7 @@
 """Writing notes. Nothing is overwritten: a key that is written again gets a new version."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 import sqlalchemy as sa
 
@@ -49,8 +48,7 @@ _CURRENT = Sql[Note](
 _SOURCES = Sql[Citation](sa.select(_citation).where(_citation.c.item == param("item")))
 
 
-@dataclass(frozen=True, slots=True)
-class Writing:
+class Writing(NamedTuple):
     """Notes to write, and who is behind them."""
 
     notes: Sequence[proposal.Note]

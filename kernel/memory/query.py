@@ -1,9 +1,9 @@
 """Reading a query: the words to look for, and the speakers and the days that it names."""
 
 import re
-from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 from itertools import chain
+from typing import NamedTuple
 
 from cogg.kernel import clock
 from cogg.kernel.memory import cues, dates, words
@@ -17,8 +17,7 @@ _SENTENCE = re.compile(r"[^.!?\n。！？]+[?？]?")
 _NAME_OR_NUMBER = re.compile(r" (?<=[^.!?] )[A-ZА-Я0-9]\w+")
 
 
-@dataclass(frozen=True, slots=True)
-class Query:
+class Query(NamedTuple):
     text: str  # without its dates
     terms: list[str]  # without its dates and its speakers
     names: list[str]  # the terms that name speakers

@@ -17,7 +17,7 @@ _TERMS, _QUICK_TERMS = 32, 8
 _THOROUGH = Effort(postings=3000, seeds=120, neighbours=2, deeper=6, reach=60_000)
 # A look-up costs most, so a tick can afford to read more about a few terms than about many.
 _QUESTION = Effort(postings=192, seeds=12, neighbours=2, deeper=2, reach=2000)
-_REMARK = Effort(postings=64, seeds=4, neighbours=1, deeper=0, reach=0)
+_REMARK = Effort(postings=48, seeds=3, neighbours=1, deeper=0, reach=0)
 
 
 def recall(

@@ -21,13 +21,12 @@ _UNSPACED = _HAN + _HIRAGANA + _HANGUL + _OTHER_UNSPACED
 _MARKS = "\u0900-\u0963\u0966-\u0dff"  # Indic vowel signs, which `\w` leaves out
 
 _ASCII_WORD = re.compile(r"[a-z0-9]+(?:'[a-z]+)?")
-_WORD = re.compile(rf"[{_UNSPACED}]+|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+(?:'[^\W_{_UNSPACED}]+)?")
-_RUN = re.compile(f"([{_HAN}]+)|([{_HIRAGANA}]+)|([{_HANGUL}]+)|([{_OTHER_UNSPACED}]+)")
-_GRAMMAR = re.compile(
-    "|".join([*lexicon.STOP_KANA, *lexicon.STOP_CHARACTERS, f"(?<![{_HIRAGANA}])[{lexicon.PARTICLES}]"])
-)
+# These take long to compile, so that is left to the first text that needs them.
+_WORD = rf"[{_UNSPACED}]+|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+(?:'[^\W_{_UNSPACED}]+)?"
+_RUN = f"([{_HAN}]+)|([{_HIRAGANA}]+)|([{_HANGUL}]+)|([{_OTHER_UNSPACED}]+)"
+_GRAMMAR = "|".join([*lexicon.STOP_KANA, *lexicon.STOP_CHARACTERS, f"(?<![{_HIRAGANA}])[{lexicon.PARTICLES}]"])
 # Accents, Hebrew and Arabic vowel points, and characters that are never seen.
-_OPTIONAL = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\u065f\u00ad\u200c\u200d\u2060]")
+_OPTIONAL = "[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\u065f\u00ad\u200c\u200d\u2060]"
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "ё": "е"})
 _CLITICS = frozenset(("s", "d", "m", "ll", "re", "ve"))
 # With a capital it is a name, unless it opens a question or a clause such as "Will do".
@@ -46,14 +45,16 @@ def terms(text: str) -> list[str]:
     if text.isascii():
         found = _ASCII_WORD.findall(text.lower())
     else:
-        found = _WORD.findall(_OPTIONAL.sub("", unicodedata.normalize("NFKC", text).casefold()).replace("’", "'"))
+        found = re.findall(
+            _WORD, re.sub(_OPTIONAL, "", unicodedata.normalize("NFKC", text).casefold()).replace("’", "'")
+        )
     return list(dict.fromkeys(chain.from_iterable(map(_terms_of, found))))
 
 
 @lru_cache(maxsize=2**15)
 def _terms_of(word: str) -> tuple[str, ...]:
-    if _RUN.match(word):
-        return tuple(term for run in _RUN.finditer(_GRAMMAR.sub(" ", word)) for term in _pieces(run))
+    if not word.isascii() and re.match(_RUN, word):
+        return tuple(term for run in re.finditer(_RUN, re.sub(_GRAMMAR, " ", word)) for term in _pieces(run))
     head, _, tail = word.partition("'")
     if tail == "t":
         return ()
@@ -83,7 +84,7 @@ def _pieces(run: re.Match[str]) -> list[str]:
 
 
 def _without_accents(word: str) -> str:
-    return word if word.isascii() else _OPTIONAL.sub("", unicodedata.normalize("NFD", word)).translate(_PLAIN)
+    return word if word.isascii() else re.sub(_OPTIONAL, "", unicodedata.normalize("NFD", word)).translate(_PLAIN)
 
 
 @cache

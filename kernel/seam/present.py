@@ -2,10 +2,10 @@
 
 import enum
 from dataclasses import dataclass
-from datetime import datetime
 
 from cogg.kernel.seam.evidence import Packet
 from cogg.kernel.seam.proposal import NoteType, Proposal
+from cogg.kernel.values import Moment
 
 
 class OccasionKind(enum.StrEnum):
@@ -54,7 +54,7 @@ class Channel(enum.StrEnum):
 class Occasion:
     id: str
     kind: OccasionKind
-    at: datetime  # when the message arrived, or the wake was due
+    at: Moment  # when the message arrived, or the wake was due
     text: str | None = None  # a message or an event
     reason: str | None = None  # why a wake was set, or what the kernel has to report
     key: str | None = None  # the wake's key
@@ -71,7 +71,7 @@ class Item:
     id: str  # its handle: m12 for a turn, n7 for a note
     kind: ItemKind
     text: str
-    at: datetime
+    at: Moment
     speaker: str | None = None  # who said an imported turn
     source_id: str | None = None  # an imported turn's own id
     partial: bool = False  # one passage of a longer text
@@ -81,7 +81,7 @@ class Item:
     pinned: bool = False
     closed: bool = False
     inferred: bool = False  # no person said it
-    due: datetime | None = None
+    due: Moment | None = None
     standing: Standing | None = None  # `text` then ends with it, in brackets
 
 
@@ -89,7 +89,7 @@ class Item:
 class ComingWake:
     key: str
     reason: str
-    due_at: datetime | None  # None while it waits for an event
+    due_at: Moment | None  # None while it waits for an event
     cron: str | None = None
     reminder: bool = False
 
@@ -98,7 +98,7 @@ class ComingWake:
 class Block:
     """What one tick adds to an append-only context: only what the blocks before it have not shown."""
 
-    at: datetime
+    at: Moment
     occasion: Occasion
     pinned: tuple[Item, ...] = ()
     recent: tuple[Item, ...] = ()
@@ -123,7 +123,7 @@ class Present:
     subject: str
     context: str  # names this subject's working context, for a substrate that keeps one
     tick: int  # the last committed tick; this attempt proposes the next
-    now: datetime
+    now: Moment
     persona: str
     occasion: Occasion
     pinned: tuple[Item, ...] = ()  # rules, open tasks and pinned notes, word for word

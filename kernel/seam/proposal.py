@@ -20,7 +20,7 @@ from pydantic import (
 from cogg.kernel import strict_json
 from cogg.kernel.failures import CoggError, FailureClass, explain
 from cogg.kernel.seam import literals
-from cogg.kernel.values import Duration, Frozen, Storable
+from cogg.kernel.values import Duration, Frozen, Moment, Storable
 
 MAX_SPEECH = 200_000
 MAX_NOTE = 4_000
@@ -116,7 +116,7 @@ Handle = Annotated[str, Field(strict=True, pattern=r"^[mn][0-9]{1,12}$")]
 Cron = Annotated[str, Field(strict=True, max_length=120), AfterValidator(_five_field_cron)]
 Score = Annotated[float, Field(strict=True, ge=0, le=1)]
 # A time without an offset is on the subject's own clock.
-LocalTime = Annotated[datetime, BeforeValidator(written_time)]
+LocalTime = Annotated[Moment, BeforeValidator(written_time)]
 
 
 class Claim(Frozen):

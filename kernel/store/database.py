@@ -96,10 +96,10 @@ class Database:
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[Tx]:
-        with self._writing if write else _NO_LOCK, self.connection() as connection:
+        # The last `connection` commits, or rolls back if the block or the commit fails.
+        with self._writing if write else _NO_LOCK, self.connection() as connection, connection:
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            with connection:  # commits, or rolls back if the block or the commit fails
-                yield Tx(connection)
+            yield Tx(connection)
 
     @contextmanager
     def connection(self) -> Iterator[sqlite3.Connection]:

@@ -13,6 +13,8 @@ Long = BigInteger().with_variant(Integer, "sqlite")
 class Row(SQLModel, registry=registry()):
     """Has a registry of its own, so that a host's SQLModel tables and cogg's never meet."""
 
+    model_config = {"defer_build": True}
+
 
 def table(model: type[Row]) -> Table:
     return Row.metadata.tables[model.__name__.lower()]

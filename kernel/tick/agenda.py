@@ -1,8 +1,8 @@
 """What a subject does next and when, or what stands in its way. Ticks, schedulers and `status` all ask here."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from cogg.kernel import clock, inbox
 from cogg.kernel.budgets import usage
@@ -16,8 +16,7 @@ from cogg.kernel.tick.health import NEVER
 from cogg.kernel.wakes import book
 
 
-@dataclass(frozen=True, slots=True)
-class Wait:
+class Wait(NamedTuple):
     until: int  # NEVER, if only a person can end it
     reason: str
     occasion: Inbox | None = None

@@ -1,7 +1,6 @@
 """The commit: the one transaction that moves a subject on, guarded by compare-and-set on its head."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import sqlalchemy as sa
 
@@ -138,10 +137,10 @@ def _write_notes(core: Core, tx: Tx, entry: Entry, draft: Draft, proposal: Propo
     summary = compaction.summary(proposal.notes, shown) if draft.occasion.kind == OccasionKind.MEMORY_PRESSURE else None
     if summary:
         covered = [items.number(turn.id) for turn in shown]
-        notes.add(tx, entry, core.settings, replace(writing, notes=[summary]), cite=covered)
+        notes.add(tx, entry, core.settings, writing._replace(notes=[summary]), cite=covered)
         entry.summarised = (covered[-1], len(covered))
         first = next(note for note in proposal.notes if note.type is summary.type)
-        writing = replace(writing, notes=[note for note in proposal.notes if note is not first])
+        writing = writing._replace(notes=[note for note in proposal.notes if note is not first])
     notes.add(tx, entry, core.settings, writing, cite=heard)
 
 

@@ -2,7 +2,8 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from cogg.kernel.failures import CoggError, FailureClass
 from cogg.kernel.seam.present import Block, Channel, Item, OccasionKind
@@ -14,8 +15,7 @@ _LEAST_TEXT = 200  # characters of an occasion
 _CHARACTERS_PER_TOKEN = 12  # more than any tokenizer manages, so that a huge text is never measured whole
 
 
-@dataclass(frozen=True, slots=True)
-class Space:
+class Space(NamedTuple):
     """Tokens for the prompt: `wanted` leaves the output its full room, and `most` leaves it the least that will do."""
 
     wanted: int

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import NamedTuple
 
 from cogg.kernel import clock, notices
 from cogg.kernel.beliefs import standing
@@ -57,8 +58,7 @@ class Draft:
     room: int  # the output limit
 
 
-@dataclass(frozen=True, slots=True)
-class _Gathered:
+class _Gathered(NamedTuple):
     """Everything that a present could show, and the ids that a manifest needs to name it."""
 
     state: State

@@ -1,13 +1,12 @@
 """What a tick reports."""
 
 import enum
-from datetime import datetime
 
 from cogg.kernel.failures import ErrorEnvelope
 from cogg.kernel.seam.present import OccasionKind
 from cogg.kernel.seam.proposal import Abstention, Transition
 from cogg.kernel.seam.substrate import Usage
-from cogg.kernel.values import Frozen
+from cogg.kernel.values import Frozen, Moment
 
 REPAIR_FOLLOWS = "The answer used all of `max_tokens_per_tick`, so its repair is left to the next tick."
 
@@ -36,7 +35,7 @@ class TickResult(Frozen):
     earlier_speech: tuple[str, ...] = ()  # unprompted speech from ticks that ran first, such as an overdue reminder
     substrate: str | None = None
     usage: Usage | None = None
-    next_wake_at: datetime | None = None  # when there will next be something to do
+    next_wake_at: Moment | None = None  # when there will next be something to do
     waiting_for: str | None = None  # why nothing was done
     abstention: Abstention | None = None
     receipt: str | None = None  # of the abstention

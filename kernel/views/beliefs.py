@@ -1,9 +1,8 @@
 """Reading beliefs, now or as they stood at an earlier tick."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -26,8 +25,7 @@ _claim = table(Claim)
 _NEWEST_SLOTS = Sql[Any](sa.select(_claim.c.subject, _claim.c.predicate).order_by(_claim.c.item.desc()))
 
 
-@dataclass(frozen=True, slots=True)
-class Viewpoint:
+class Viewpoint(NamedTuple):
     at: int | None  # the time in the world; by default, the time of the snapshot
     as_of: int | None  # the tick whose knowledge is used
     contexts: Sequence[str]

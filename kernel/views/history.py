@@ -1,6 +1,6 @@
 """A subject's history: the timeline, and one tick explained."""
 
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from typing import Annotated
 
 from pydantic import SkipValidation
@@ -17,7 +17,7 @@ from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.tables import Item, Notice
 from cogg.kernel.tick import context, present
-from cogg.kernel.values import Frozen
+from cogg.kernel.values import Frozen, Moment
 from cogg.kernel.views.status import NoticeStatus, WakeStatus, recent_notices, wake_status
 
 _MOST_NOTICES = 50
@@ -35,7 +35,7 @@ class WrittenNote(Frozen):
 class CommitSummary(Frozen):
     tick: int
     id: str
-    at: datetime
+    at: Moment
     occasion: str
     occasion_kind: OccasionKind
     heard: str | None  # the message, or the reason for waking
@@ -57,7 +57,7 @@ class Timeline(Frozen):
 class CausalEvent(Frozen):
     id: str
     type: EventType
-    at: datetime
+    at: Moment
     parents: tuple[str, ...]
     attempt: int | None
 

@@ -1,7 +1,7 @@
 """A subject's notes, as a person reviews them."""
 
 from collections.abc import Iterable
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from itertools import islice
 
 from cogg.kernel import clock
@@ -14,7 +14,7 @@ from cogg.kernel.memory import items, notes
 from cogg.kernel.seam.proposal import Claim, NoteType
 from cogg.kernel.store import payloads, tables
 from cogg.kernel.store.database import Tx
-from cogg.kernel.values import Frozen
+from cogg.kernel.values import Frozen, Moment
 
 
 class StoredNote(Frozen):
@@ -23,12 +23,12 @@ class StoredNote(Frozen):
     version: int
     type: NoteType
     text: str
-    at: datetime
+    at: Moment
     by: Author
     inferred: bool
     pinned: bool
     closed: bool
-    due: datetime | None
+    due: Moment | None
     sources: tuple[str, ...]
     any_of: tuple[str, ...]
     omissions: str | None

@@ -19,7 +19,7 @@ from cogg.kernel.store.locks import Phase
 from cogg.kernel.store.tables import Health, Inbox, InboxState, Origin, OutboxState
 from cogg.kernel.tick import health
 from cogg.kernel.tick.agenda import Agenda
-from cogg.kernel.values import Frozen
+from cogg.kernel.values import Frozen, Moment
 from cogg.kernel.wakes import book
 
 _OPEN = (InboxState.PENDING, InboxState.HELD, InboxState.SET_ASIDE)
@@ -44,7 +44,7 @@ class PendingOccasion(Frozen):
     id: str
     kind: OccasionKind
     state: InboxState
-    at: datetime
+    at: Moment
     excerpt: str | None
     failure: FailureClass | None
     code: str | None  # of the last failure, or the reason of an abstention
@@ -55,8 +55,8 @@ class WakeStatus(Frozen):
     kind: WakeKind
     owner: Owner
     reason: str
-    due_at: datetime | None
-    requested_at: datetime | None
+    due_at: Moment | None
+    requested_at: Moment | None
     clamps: tuple[Clamp, ...]
     cron: str | None
     reminder: bool
@@ -68,7 +68,7 @@ class Allowance(Frozen):
     limit: float
     used: float
     left: float
-    resets_at: datetime | None  # when the oldest charge leaves the window
+    resets_at: Moment | None  # when the oldest charge leaves the window
 
 
 class SubstrateStatus(Frozen):
@@ -77,12 +77,12 @@ class SubstrateStatus(Frozen):
     failure: FailureClass | None = None
     code: str | None = None
     parked: bool = False
-    retry_at: datetime | None = None
+    retry_at: Moment | None = None
     required_action: str | None = None
 
 
 class NoticeStatus(Frozen):
-    at: datetime
+    at: Moment
     type: EventType
     text: str
 
@@ -95,7 +95,7 @@ class Status(Frozen):
     lifecycle: Lifecycle = Lifecycle.BOOTING
     reason: str
     timezone: str
-    next_wake_at: datetime | None = None
+    next_wake_at: Moment | None = None
     pending: tuple[PendingOccasion, ...] = ()
     wakes: tuple[WakeStatus, ...] = ()
     budget: dict[str, Allowance]

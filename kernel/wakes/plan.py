@@ -1,7 +1,7 @@
 """Adding the wakes that a proposal or a person asks for to a record. Only the wakes that are named change."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from cogg.kernel import clock, inbox, notices
 from cogg.kernel.budgets import usage
@@ -20,8 +20,7 @@ MAX_OWN_WAKES = 100
 _KEEPERS = {Owner.CONFIG: "cogg.yaml", Owner.TASK: "a task", Owner.IDLE: "the kernel"}
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
+class Request(NamedTuple):
     wakes: Sequence[Wake]
     cancels: Sequence[str]
     by_person: bool  # a person's message or command began this

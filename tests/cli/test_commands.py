@@ -187,6 +187,10 @@ def test_the_direct_path_imports_nothing_heavy_and_works_under_a_clock_frozen_af
     program = """
 import sys, cogg, freezegun
 with freezegun.freeze_time("2031-05-06"), cogg.open() as runtime:
+    models = [cogg.kernel.values.Frozen]
+    for model in models:
+        models += model.__subclasses__()
+        model.model_rebuild()  # one with a plain datetime, and not a Moment, fails here
     subject = runtime.subject()
     subject.message("Hello.")
     assert subject.add_wake("Stretch", at="2031-05-07T09:00").due_at.day == 7
