@@ -1,10 +1,12 @@
 """The flows that deployments name. Each returns its state and never raises, since Prefect stores what a flow raises."""
 
+import sys
 from contextlib import suppress
 from typing import Any
 
-from prefect import State, flow
+from prefect import State, flow, get_client
 from prefect.context import FlowRunContext
+from prefect.settings import get_current_settings
 from prefect.states import Completed
 
 import cogg.flows.tick as graph
@@ -17,6 +19,7 @@ from cogg.flows.tasks import NO_STORAGE, Tasks, name_of, state_of
 from cogg.kernel import clock, operations
 from cogg.kernel.failures import CoggError, FailureClass
 from cogg.kernel.seam.present import OccasionKind
+from cogg.schedules import register
 from cogg.schedules.link import FAILURES
 
 SHORT_GAP = 2 * clock.SECOND  # by which a run may be early and still wait for its time
@@ -97,3 +100,13 @@ def _wait_out_gap(seat: Seat) -> None:
     due = ahead.next_due(seat.core) or 0
     while 0 < (gap := due - clock.now()) <= SHORT_GAP and not seat.stopping.wait(gap / clock.SECOND):
         pass
+
+
+def _make_pool_for_prefect_deploy() -> None:
+    """`prefect deploy` refuses a missing pool, and loading this module is all of cogg that it runs before that."""
+    if "deploy" in sys.argv[1:4] and "prefect.cli" in sys.modules and get_current_settings().api.url:
+        with suppress(CoggError, *FAILURES), get_client(sync_client=True) as client:
+            register.make_pool(client, load().config.runtime.prefect.work_pool)
+
+
+_make_pool_for_prefect_deploy()

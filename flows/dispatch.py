@@ -1,9 +1,13 @@
 """Draining a subject's outbox."""
 
+from collections.abc import Callable
+
 from cogg.flows.assembly import Seat
-from cogg.kernel import outbox
+from cogg.kernel import clock, operations, outbox
 from cogg.kernel.store import locks
 from cogg.substrates import notify
+
+_HURRY_EVERY = 2  # seconds
 
 
 def dispatch(seat: Seat) -> int:
@@ -25,6 +29,27 @@ def dispatch(seat: Seat) -> int:
                 outbox.settle(tx, delivery, sent=arrived)
             sent += arrived
     return sent
+
+
+def hurry(seat: Seat) -> None:
+    """Send what cannot wait for the tick that is running."""
+    if seat.notify and seat.core.born:
+        operations.post_overdue_reminders(seat.core)
+        dispatch(seat)
+
+
+def while_waiting(seat: Seat) -> Callable[[], bool]:
+    """What a tick polls while another has the lock: it hurries now and then, and says whether to give up."""
+    last = clock.running()
+
+    def poll() -> bool:
+        nonlocal last
+        if clock.running() - last > _HURRY_EVERY:
+            hurry(seat)
+            last = clock.running()
+        return seat.stopping.is_set()
+
+    return poll
 
 
 def _due(seat: Seat) -> outbox.Delivery | None:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import ParamSpec, Protocol, TypeVar
 
 from cogg.flows.assembly import Seat
-from cogg.flows.dispatch import dispatch
+from cogg.flows.dispatch import dispatch, while_waiting
 from cogg.flows.forgetting import resume_forgetting
 from cogg.kernel.failures import CoggError
 from cogg.kernel.seam.evidence import Evidence
@@ -36,7 +36,7 @@ def tick(seat: Seat, step: Step = call, *, evidence: Evidence | None = None, unt
     """Run the one tick that is due. `until` names an occasion whose answer a person is waiting for."""
     if until is None or seat.core.swept_epoch is None:
         resume_forgetting(seat)
-    with seat.core.tick_lock(seat.stopping.is_set) as lock:
+    with seat.core.tick_lock(while_waiting(seat)) as lock:
         chosen = step(occasion, seat.core, lock, evidence=evidence, until=until)
         result = _deliberate(seat, step, lock, chosen) if isinstance(chosen, Chosen) else chosen
     if seat.notify and (until is None or result.occasion != str(until)):

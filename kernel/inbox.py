@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from itertools import takewhile
 
 import sqlalchemy as sa
 
@@ -41,7 +42,7 @@ _COUNT = Sql[int](_IN_STATE.with_only_columns(sa.func.count()))
 _OF_PRIORITY = Sql[Inbox](_IN_STATE.where(_inbox.c.priority == param("priority")).order_by(_inbox.c.id))
 _OF_KIND = Sql[Inbox](_IN_STATE.where(_inbox.c.priority == param("priority"), _inbox.c.kind == param("kind")))
 _FROM_WAKE = Sql[Inbox](_OPEN.where(_inbox.c.wake == param("wake")))
-_REMINDER = Sql[Inbox](_OPEN.where(_inbox.c.deliver_by.is_not(None)).order_by(_inbox.c.deliver_by).limit(1))
+_REMINDER = Sql[Inbox](_OPEN.where(_inbox.c.deliver_by.is_not(None)).order_by(_inbox.c.deliver_by))
 _BY_KEY = Sql[Inbox](sa.select(_inbox).where(_inbox.c.key == param("key")))
 _RELEASE = Sql[None](sa.update(_inbox).where(_inbox.c.open == 1).values(not_before=sa.null()))
 _UNAWAIT = Sql[None](sa.update(_inbox).where(_inbox.c.open == 1, _inbox.c.id == param("id")).values(awaited=0))
@@ -118,6 +119,10 @@ def count(tx: Tx, state: InboxState = InboxState.PENDING) -> int:
 
 def first_reminder(tx: Tx) -> Inbox | None:
     return tx.one(_REMINDER)
+
+
+def overdue_reminders(tx: Tx) -> list[Inbox]:
+    return list(takewhile(lambda row: (row.deliver_by or 0) <= tx.now, tx.each(_REMINDER)))
 
 
 def from_wake(tx: Tx, key: int) -> list[Inbox]:

@@ -1,6 +1,6 @@
 """What a host does to a subject between ticks. None of it moves `tick` or `head`, or waits for a running tick."""
 
-from cogg.kernel import inbox
+from cogg.kernel import inbox, outbox
 from cogg.kernel.beliefs.reading import Reading
 from cogg.kernel.chain.records import Entry, Hold
 from cogg.kernel.core import Core
@@ -10,9 +10,11 @@ from cogg.kernel.seam.present import OccasionKind
 from cogg.kernel.seam.proposal import Note, NoteType, Wake
 from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
+from cogg.kernel.store.tables import Inbox
 from cogg.kernel.store.tables import Note as NoteRow
 from cogg.kernel.store.tables import Wake as WakeRow
 from cogg.kernel.tick import health
+from cogg.kernel.tick.occasion import RUNNING
 from cogg.kernel.views.status import WakeStatus, wake_status
 from cogg.kernel.wakes import book, firing, grants, plan
 
@@ -81,6 +83,25 @@ def cancel_run(core: Core, wake_id: int, generation: int) -> bool:
         else:
             core.append(tx, Entry(ended_wakes=[wake.key]))
         return True
+
+
+def post_overdue_reminders(core: Core) -> None:
+    """While a long tick holds the head, a reminder cannot commit. Its reason can still be sent, and commit later."""
+    with core.read() as tx:
+        first = book.first_due(tx)
+        waiting = (first is not None and first <= tx.now) or any(not it.posted for it in inbox.overdue_reminders(tx))
+    if not waiting:
+        return
+    with core.write() as tx:
+        if tx.state.hold:
+            return
+        if entry := firing.fire(tx, core.settings):
+            core.append(tx, entry)
+        being_worded = {attempt.occasion for attempt in tx.each(RUNNING)}
+        for row in inbox.overdue_reminders(tx):
+            if row.reason and not row.posted and row.id not in being_worded:
+                outbox.post(tx, core.settings, row.reason)
+                tx.update(Inbox, row.id, posted=1, unspoken=1)
 
 
 def write_note(core: Core, note: Note, *, pin: bool | None = None) -> None:

@@ -20,6 +20,7 @@ _IN_STATE = sa.and_(_outbox.c.state != OutboxState.SENT.value, _outbox.c.state =
 _UNSENT = sa.select(_outbox).where(_IN_STATE)
 _FIRST = Sql[Outbox](_UNSENT.order_by(_outbox.c.next_at, _outbox.c.id).limit(1))
 _COUNT = Sql[int](_UNSENT.with_only_columns(sa.func.count()))
+_PAUSED = Sql[int](_UNSENT.where(_outbox.c.target == param("to")).with_only_columns(sa.func.max(_outbox.c.next_at)))
 _PAUSE = Sql[None](sa.update(_outbox).where(_IN_STATE, _outbox.c.target == param("to")).values(next_at=param("until")))
 
 
@@ -35,7 +36,8 @@ def target(url: str) -> str:
 
 def post(tx: Tx, settings: Settings, text: int) -> None:
     for to in settings.notify:
-        tx.insert(Outbox, text=text, target=to, at=tx.now, next_at=tx.now)
+        paused_until = tx.scalar(_PAUSED, in_state=OutboxState.PENDING, to=to)
+        tx.insert(Outbox, text=text, target=to, at=tx.now, next_at=max(tx.now, paused_until or 0))
 
 
 def next_at(tx: Tx) -> int | None:

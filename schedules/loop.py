@@ -1,6 +1,7 @@
 """The plain loop: it starts each subject's tick when the kernel says that one is due, and never before."""
 
 import logging
+import math
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -13,6 +14,7 @@ from cogg.kernel.failures import CoggError
 LOOK_EVERY = clock.SECOND  # which is also how soon a laptop's waking is noticed
 _ASK_ALL_EVERY = 3 * clock.SECOND  # for a change that came with no poke
 PREPARE_AHEAD = 45 * clock.SECOND
+_HURRY_EVERY = 2  # seconds
 _AFTER_NO_PROGRESS = clock.SECOND // 2
 _AFTER_ERROR = 10 * clock.SECOND
 
@@ -26,6 +28,9 @@ class Subjects(Protocol):
 
     def serve(self, name: str) -> bool:
         """Run the tick that is due, and say whether it committed."""
+
+    def hurry(self, name: str) -> None:
+        """Send what cannot wait for the tick that is running."""
 
     def prepare(self, name: str) -> None:
         """Get ready for a tick that is coming."""
@@ -41,6 +46,7 @@ class Loop:
         self._idle = threading.Condition()
         self._poked = threading.Event()
         self._due: dict[str, int | None] = {}
+        self._hurried: dict[str, float] = {}
         self._prepared: dict[str, int] = {}
         self._not_before: dict[str, float] = {}  # on `clock.running()`, so that a changed clock cannot stretch it
 
@@ -79,6 +85,9 @@ class Loop:
     def _attend(self, name: str) -> int | None:
         """Start what is due, or return when to look again."""
         if self._busy[name]:
+            if clock.running() - self._hurried.setdefault(name, clock.running()) > _HURRY_EVERY:
+                self._hurried[name] = math.inf  # one at a time
+                self._start(name, self._hurry)
             return None
         if (rest := self._not_before.get(name, 0) - clock.running()) > 0:
             return clock.now() + round(rest * clock.SECOND) + 1
@@ -105,6 +114,11 @@ class Loop:
                     self._rest(name, _AFTER_NO_PROGRESS)
         finally:
             self._leave(name)
+
+    def _hurry(self, name: str) -> None:
+        with self._guarded(name):
+            self._subjects.hurry(name)
+        self._hurried.pop(name, None)
 
     def _start(self, name: str, work: Callable[[str], None]) -> None:
         threading.Thread(target=work, args=(name,), name=f"cogg-{name}", daemon=True).start()

@@ -79,6 +79,11 @@ class Mirror:
         # A run that a worker has taken goes first, so that it is its double that gets deleted.
         runs = sorted(coming, key=lambda run: run.state_type is StateType.SCHEDULED)
         missing, spare = plan(wanted, [Slot(self._key(run), _at(run)) for run in runs], clock.now())
+        for place in spare:
+            with suppress(ObjectNotFound):
+                # A worker may have taken it since the list was read.
+                if self.client.read_flow_run(runs[place].id).state_type is StateType.SCHEDULED:
+                    self.client.delete_flow_run(runs[place].id)
         for slot in missing:
             self.client.create_flow_run_from_deployment(
                 self.deployment.id,
@@ -87,10 +92,6 @@ class Mirror:
                 state=Scheduled(scheduled_time=clock.moment(slot.at)),
                 tags=[MIRRORED],
             )
-        for place in spare:
-            if runs[place].state_type is StateType.SCHEDULED:
-                with suppress(ObjectNotFound):
-                    self.client.delete_flow_run(runs[place].id)
 
     def bury(self, runs: Iterable[FlowRun]) -> None:
         """Mark as Crashed those of the unfinished runs whose process is gone."""

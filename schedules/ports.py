@@ -7,12 +7,17 @@ import socket
 from cogg.kernel.failures import CoggError, ConfigError, FailureClass
 
 
-def listen(host: str, port: int, *, setting: str, otherwise: str = "") -> socket.socket:
-    """`setting` is the section of cogg.yaml that named the port."""
+def take(host: str, port: int, *, setting: str, otherwise: str = "") -> socket.socket:
+    """Bind the port. Callers are refused, and not left hanging, until a server listens on it.
+
+    `setting` is the section of cogg.yaml that named the port.
+    """
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
     try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family, backlog=1024)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind((host, port))
     except OSError as error:
+        listener.close()
         if error.errno == errno.EADDRINUSE:
             action = f"Stop that program, or set `{setting}.port` in cogg.yaml{otherwise}."
             message = f"Port {port} on {host} is taken by another program."

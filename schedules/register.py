@@ -26,10 +26,7 @@ def register(
     client: SyncPrefectClient, deployments: Sequence[Deployment], config: str, geneses: Mapping[str, str]
 ) -> None:
     """Create or update the deployments, and delete those of this config that it no longer has."""
-    template = ResidentWorker.get_default_base_job_template()
-    with suppress(ObjectAlreadyExists):
-        pool = WorkPoolCreate(name=deployments[0].work_pool, type=ResidentWorker.type, base_job_template=template)
-        client.create_work_pool(pool)
+    make_pool(client, deployments[0].work_pool)
     found = {(it.entrypoint, it.name): it for it in registered(client) if it.parameters.get("config") == config}
 
     @cache
@@ -61,6 +58,12 @@ def register(
         )
     for gone in found.values():
         client.delete_deployment(gone.id)
+
+
+def make_pool(client: SyncPrefectClient, name: str) -> None:
+    template = ResidentWorker.get_default_base_job_template()
+    with suppress(ObjectAlreadyExists):
+        client.create_work_pool(WorkPoolCreate(name=name, type=ResidentWorker.type, base_job_template=template))
 
 
 def registered(client: SyncPrefectClient) -> list[DeploymentResponse]:

@@ -64,7 +64,7 @@ class Server:
             while not locks.try_lock(lock.fileno()) and clock.running() < give_up:
                 time.sleep(0.05)
             otherwise = ". If it is your own Prefect server, set `runtime.prefect.api_url`"
-            with ports.listen(HOST, self._port, setting="runtime.prefect", otherwise=otherwise) as listener:
+            with ports.take(HOST, self._port, setting="runtime.prefect", otherwise=otherwise) as listener:
                 self._process = subprocess.Popen(
                     [
                         sys.executable,

@@ -12,7 +12,7 @@ from prefect import Flow
 from prefect.client.schemas.filters import DeploymentFilter, WorkPoolFilter
 from prefect.client.schemas.objects import FlowRun
 from prefect.client.schemas.responses import WorkerFlowRunResponse
-from prefect.exceptions import Abort
+from prefect.exceptions import Abort, ObjectNotFound
 from prefect.flow_engine import run_flow
 from prefect.flows import load_flow_from_entrypoint
 from prefect.workers.base import BaseJobConfiguration, BaseVariables, BaseWorker, BaseWorkerResult
@@ -63,7 +63,7 @@ class ResidentWorker(BaseWorker[BaseJobConfiguration, BaseVariables, BaseWorkerR
         )
         if task_status:
             task_status.started(os.getpid())
-        with suppress(Abort):  # the run was cancelled or deleted while it waited for its time
+        with suppress(Abort, ObjectNotFound):  # the run was cancelled or deleted while it waited for its time
             running = partial(run_flow, flow, flow_run, return_type="state")
             await anyio.to_thread.run_sync(running, abandon_on_cancel=True, limiter=self._threads)
         return BaseWorkerResult(identifier=str(os.getpid()), status_code=0)

@@ -15,7 +15,7 @@ from cogg.api.chores import Embedding
 from cogg.api.presence import Claim, Presence
 from cogg.api.runtime import Runtime
 from cogg.api.ticker import Ticker, TickRequest, named_server
-from cogg.flows import ahead, deploying
+from cogg.flows import ahead, deploying, dispatch
 from cogg.flows.config.load import find
 from cogg.flows.config.runtime import RuntimeSettings
 from cogg.flows.resident import Resident
@@ -67,7 +67,7 @@ class Daemon(Ticker):
             stack.callback(self._resident.close)
             self._claim = Claim(data_dir)
             stack.callback(self._claim.close)
-            self.listener = stack.enter_context(ports.listen(api.host, api.port, setting="runtime.api"))
+            self.listener = stack.enter_context(ports.take(api.host, api.port, setting="runtime.api"))
             self.token = presence.secret(data_dir, presence.TOKEN)
             for subject in self.runtime.subjects:
                 self._settle_in(subject, starting=True)
@@ -167,6 +167,9 @@ class Daemon(Ticker):
 
     def serve(self, name: str) -> bool:
         return self.tick(name).status is TickStatus.COMMITTED
+
+    def hurry(self, name: str) -> None:
+        dispatch.hurry(self._assembly.seat(name))
 
     def prepare(self, name: str) -> None:
         with suppress(CoggError):

@@ -94,7 +94,7 @@ def _notify(url: str) -> str:
 def _daemon(project: Project) -> str:
     api, daemon = project.config.runtime.api, presence.find(project.data_dir)
     if daemon is None:
-        ports.listen(api.host, api.port, setting="runtime.api").close()
+        ports.take(api.host, api.port, setting="runtime.api").close()
         return "not running, so wakes wait for `cogg up`, `cogg tick` or a Prefect worker"
     if daemon.config != project.path.resolve():
         raise _problem(f"It runs on this data directory for {daemon.config}.", "Set another `runtime.data_dir`.")
@@ -109,7 +109,7 @@ def _prefect(project: Project) -> str:
         return f"the server of `cogg up` answers at {daemon.prefect_api_url}"
     if url := outside_server(runtime):
         return _outside(project, Address(url))
-    ports.listen(server.HOST, runtime.prefect.port, setting="runtime.prefect").close()
+    ports.take(server.HOST, runtime.prefect.port, setting="runtime.prefect").close()
     return f"`cogg up` will start a server on port {runtime.prefect.port}"
 
 

@@ -14,7 +14,7 @@ def deploy(*, options: ProjectOptions = PROJECT_DEFAULTS) -> int:
 
     def for_people(_: object) -> None:
         output.line(f"Wrote {path}." if changed else f"{path} is up to date.", " Next, in that folder:")
-        output.line(f"  prefect worker start --type cogg --pool {pool}")
         output.line("  prefect deploy --all")
+        output.line(f"  prefect worker start --type cogg --pool {pool}")
 
     return output.show({"file": path, "changed": changed}, for_people)

@@ -107,6 +107,7 @@ class Inbox(Row, table=True):
     urgency: float = 0
     deliver_by: int | None = Field(default=None, sa_type=Long)  # a reminder: when its reason is sent without a model
     unspoken: int = 0  # a reminder that a model has already passed over
+    posted: int = 0  # a reminder that went to the outbox before its commit, as another tick was running
     awaited: int = 0  # the process that is waiting for the reply
     not_before: int | None = Field(default=None, sa_type=Long)
     strikes: int = 0  # ticks that ended in invalid output

@@ -104,7 +104,7 @@ def check_anchors(tx: Tx, draft: Draft) -> Inbox:
     row = tx.need(Inbox, draft.occasion.id)
     if tx.state.head != draft.state.head:
         code, message = "HEAD_MOVED", "Another commit came first."
-    elif not row.open:
+    elif not row.open or row.posted > draft.occasion.posted:
         code, message = "OCCASION_GONE", "The occasion was dropped or cancelled meanwhile."
     elif tx.state.epoch != draft.state.epoch:
         code, message = "ERASED_MEANWHILE", "Something was forgotten while the present was in use."

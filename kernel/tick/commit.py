@@ -94,7 +94,7 @@ def _advance(
     text = (payloads.put(tx, proposal.text) if draft else row.reason) if proposal.text else None
     if text and proposal.text and spoke:
         turns.remember(tx, entry, ItemKind.REPLY, text, proposal.text, tx.now)
-        if not awaited:
+        if not (awaited or row.posted):
             outbox.post(tx, core.settings, text)
     elif row.deliver_by:
         kept = {name: getattr(row, name) for name in ("at", "reason", "wake", "cause", "missed", "deliver_by")}

@@ -253,9 +253,8 @@ def test_deploy_a_resident_worker_a_wake_and_a_notification_then_a_kill(up, pref
     outside, name = Outside(project, up, "own"), "tick/own-physalia"
     heard = project.enter_context(listener())
     outside.configure(notify=[f"json://127.0.0.1:{heard.server_port}/"])
-    worker = outside.worker("cogg")
-    eventually(lambda: prefect.http.get("/work_pools/own").is_success)
     outside.deploy()
+    worker = outside.worker("cogg")
     subject = project.open()
     assert prefect.deployment(name)["parameters"]["genesis"] == subject.status().genesis
 

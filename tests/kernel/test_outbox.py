@@ -4,6 +4,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from cogg.flows.dispatch import hurry
 from cogg.testing import outage, speech
 from tests.kernel.test_crashes import DYING
 from tests.kernel.test_wakes import DAY, HOUR, MINUTE, now
@@ -67,6 +68,22 @@ def test_a_reply_whose_sender_was_killed_is_sent(project, listener):
     project.run("message", "Hello.", env={"DIE": "during inference"})
     project.run("tick")
     assert listener.received == ["Re: Hello."]
+
+
+def test_a_reminder_is_sent_on_time_and_once_while_a_long_tick_is_running(open_with, script, listener, clock):
+    subject = open_with(script, subject={"notify": [listener.url]})
+
+    def slow(_):
+        clock.tick(2 * MINUTE)
+        hurry(subject._assembly.seat("physalia"))
+        return speech(f"Meanwhile: {listener.received}")
+
+    script.answers(slow)
+    subject.add_wake("Stretch", after="1m")
+    assert subject.message("Think hard.").speech == "Meanwhile: ['Stretch']"
+    run_for(subject, clock, HOUR)
+    assert (listener.received, subject.timeline().commits[-1].speech) == (["Stretch"], "Stretch")
+    assert subject.verify().ok
 
 
 def test_a_notice_arrives_once_when_the_network_is_back(open_with, script, listener, clock):

@@ -27,6 +27,9 @@ class Sleepers:
         self.due[name] = None
         return True
 
+    def hurry(self, name):
+        pass
+
     def prepare(self, name):
         self.prepared.append(name)
 

@@ -45,6 +45,7 @@ def upgrade() -> None:
         sa.Column("urgency", sa.Float, nullable=False),
         sa.Column("deliver_by", LONG),
         sa.Column("unspoken", sa.Integer, nullable=False),
+        sa.Column("posted", sa.Integer, nullable=False),
         sa.Column("awaited", sa.Integer, nullable=False),
         sa.Column("not_before", LONG),
         sa.Column("strikes", sa.Integer, nullable=False),
