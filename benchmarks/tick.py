@@ -19,6 +19,7 @@ import cogg
 from benchmarks import peers, report
 from benchmarks.text import sentences
 
+_AT_THE_END = "LangGraph, saving only at the end"
 _CONFIG = """\
 runtime: {{data_dir: data, orchestrator: direct}}
 substrates: {{instant: {{kind: python, call: "instant:{function}"}}}}
@@ -59,7 +60,7 @@ def against_peers(folder: Path, messages: Iterator[str], replies: Iterator[str])
             "LangGraph, saving each node in the background": stack.enter_context(
                 peers.langgraph(folder, replies, "async")
             ),
-            "LangGraph, saving only at the end": stack.enter_context(peers.langgraph(folder, replies, "exit")),
+            _AT_THE_END: stack.enter_context(peers.langgraph(folder, replies, "exit")),
             "DBOS": stack.enter_context(peers.dbos(folder, replies)),
         }
         rounds = [{name: timed(step, messages, 50) for name, step in steps.items()} for _ in range(11)][1:]
@@ -67,7 +68,11 @@ def against_peers(folder: Path, messages: Iterator[str], replies: Iterator[str])
     for name, taken in seconds.items():
         report.row(f"{name}: steps a second", f"{1 / taken:,.0f}")
     for name in list(steps)[1:]:
-        report.target(f"cogg against {name}", seconds[name] / seconds["cogg"], least=2)
+        ratio = seconds[name] / seconds["cogg"]
+        if name == _AT_THE_END:  # a crash loses its whole step, the message included
+            report.row(f"cogg against {name}", f"{ratio:.2f}×")
+        else:
+            report.target(f"cogg against {name}", ratio, least=2)
 
 
 def against_history(folder: Path, messages: Iterator[str], ticks: int) -> Path:

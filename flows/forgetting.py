@@ -108,10 +108,11 @@ def forget(seat: Seat, selector: Selector, *, dry_run: bool, progress: Progress 
     )
 
 
-def resume_forgetting(seat: Seat) -> None:
+def resume_forgetting(seat: Seat, *, person_waiting: bool) -> None:
     """Finish an erasure that a crash cut short, unless its own process is still at it. Each is tried once a process."""
     core = seat.core
-    if core.born:
+    # For a waiting person, a process looks only once.
+    if (core.swept_epoch is None or not person_waiting) and core.born:
         with core.read() as tx:
             state = tx.state
         core.swept_epoch = core.swept_epoch or 0

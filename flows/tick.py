@@ -34,8 +34,7 @@ def call(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
 
 def tick(seat: Seat, step: Step = call, *, evidence: Evidence | None = None, until: int | None = None) -> TickResult:
     """Run the one tick that is due. `until` names an occasion whose answer a person is waiting for."""
-    if until is None or seat.core.swept_epoch is None:
-        resume_forgetting(seat)
+    resume_forgetting(seat, person_waiting=until is not None)
     with seat.core.tick_lock(while_waiting(seat)) as lock:
         chosen = step(occasion, seat.core, lock, evidence=evidence, until=until)
         result = _deliberate(seat, step, lock, chosen) if isinstance(chosen, Chosen) else chosen
