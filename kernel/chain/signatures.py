@@ -7,7 +7,7 @@ from cogg.kernel.chain.keys import VerifyingKey
 from cogg.kernel.chain.records import Entry
 from cogg.kernel.store.tables import Record
 
-_BATCH = 256  # records and payloads together
+_BATCH = 48  # records and payloads together; few enough that they die young, which spares the collector
 
 Batch = list[tuple[Record, Entry | None]]  # None: it cannot be read
 
