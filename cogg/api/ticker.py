@@ -6,7 +6,7 @@ import sys
 import threading
 from typing import TYPE_CHECKING
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from cogg.api import presence
 from cogg.flows.assembly import Assembly
@@ -26,7 +26,13 @@ _PAUSE = 30  # seconds for which a server that did not answer is not asked again
 log = logging.getLogger(__name__)
 
 
-class TickRequest(Frozen):
+class Body(Frozen):
+    """The body of a request. FastAPI warns about one that is not built yet."""
+
+    model_config = ConfigDict(defer_build=False)
+
+
+class TickRequest(Body):
     context: Evidence | None = Field(None, description="Evidence packets, bound to a head and an occasion.")
     until: Positive | None = Field(None, description="An occasion whose answer a person is waiting for.")
 

@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from cogg.api.daemon import Daemon
 from cogg.api.subject import Subject
-from cogg.api.ticker import TickRequest
+from cogg.api.ticker import Body, TickRequest
 from cogg.http import errors
 from cogg.http.guard import Guard
 from cogg.kernel.tick.results import TickResult, TickStatus
@@ -23,7 +23,7 @@ class Health(Frozen):
     prefect: Literal["up", "down", "off"]
 
 
-class Said(Frozen):
+class Said(Body):
     text: str
 
 

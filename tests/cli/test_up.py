@@ -44,6 +44,7 @@ def test_commands_tick_in_it_and_wakes_fire_whatever_another_subject_does(projec
     assert up.process.wait(30) == 0
     assert [it.state for it in slow.inbox()] == ["pending"]
     assert slow.status().lifecycle != "recovering"
+    assert "Warning" not in up.log.read_text()
 
 
 def test_a_saved_config_is_applied_and_a_broken_one_is_not(project, runtime):
