@@ -32,6 +32,7 @@ def serving(daemon: Daemon) -> Iterator[threading.Thread]:
         anyio.to_thread.current_default_thread_limiter().total_tokens = _THREADS
         await server.serve([daemon.listener])
 
+    daemon.listener.listen(config.backlog)  # so that a caller who is told "up" is never refused
     thread = threading.Thread(target=anyio.run, args=(serve,), name="cogg-http", daemon=True)
     thread.start()
     try:
