@@ -33,7 +33,7 @@ bench: .venv/.bench
 	@touch $@
 
 .venv/.dev: .venv/.pip pyproject.toml constraints.txt
-	$(INSTALL) --quiet --editable ".[local,semantic,testing]" --group dev
+	$(INSTALL) --quiet --editable ".[local,plots,postgres,semantic,testing]" --group dev
 	@$(COMPILE)
 	@touch $@
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from cogg.kernel.seam.substrate import Substrate
+from cogg.kernel.seam.substrate import USUAL_CAPABILITIES, Capability, Substrate
 from cogg.kernel.values import Amount, Duration, Frozen, Positive
 from cogg.substrates.residency import Residency
 
@@ -27,6 +27,9 @@ class SubstrateSettings(Frozen):
         None, description="The output limit of a first attempt. Default: what the window and the tick's cap allow."
     )
     watts: Amount = Field(0, description="Power drawn during a call, for `max_energy_budget_wh`.")
+    capabilities: tuple[Capability, ...] = Field(
+        USUAL_CAPABILITIES, description="What it may see and propose. Default: all but `vision` and `audio`."
+    )
 
     @abstractmethod
     def build(self, name: str, site: Site) -> Substrate:

@@ -4,7 +4,8 @@ import enum
 from dataclasses import dataclass
 
 from cogg.kernel.seam.evidence import Packet
-from cogg.kernel.seam.proposal import NoteType, Proposal
+from cogg.kernel.seam.proposal import Action, NoteType, Proposal
+from cogg.kernel.seam.tools import ActionState, Tool
 from cogg.kernel.values import Moment
 
 
@@ -26,6 +27,7 @@ class OccasionKind(enum.StrEnum):
 class ItemKind(enum.StrEnum):
     MESSAGE = "message"
     REPLY = "reply"
+    RESULT = "result"  # what a tool returned
     IMPORTED = "imported"
     NOTE = "note"
 
@@ -51,6 +53,16 @@ class Channel(enum.StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class ActionResult:
+    """How an action ended. The occasion's `text` is what the tool returned, and its `reason` is the kernel's word."""
+
+    action: Action
+    state: ActionState
+    request: str  # the start of the message, or the wake's reason, that began these rounds
+    rounds_left: int  # tool calls that may still follow
+
+
+@dataclass(frozen=True, slots=True)
 class Occasion:
     id: str
     kind: OccasionKind
@@ -62,6 +74,7 @@ class Occasion:
     reminder: bool = False  # a person is to be told the reason
     missed: int = 0  # earlier slots of a repeating wake that this one stands for
     omitted: int = 0  # characters cut from the end of `text` to fit the window
+    result: ActionResult | None = None  # on a tool_result
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +120,8 @@ class Block:
     wakes: tuple[ComingWake, ...] = ()
     notices: tuple[str, ...] = ()
     inputs: tuple[Packet, ...] = ()
+    tools: tuple[Tool, ...] = ()
+    self_update_granted: bool = False
     truncated: tuple[Channel, ...] = ()
     answer: Proposal | None = None  # what was committed; None in the newest block
 
@@ -132,6 +147,8 @@ class Present:
     wakes: tuple[ComingWake, ...] = ()
     notices: tuple[str, ...] = ()  # from the kernel: a denied wake, a spent budget
     inputs: tuple[Packet, ...] = ()
+    tools: tuple[Tool, ...] = ()  # what it may call now, best match first; all of them are in `blocks`
+    self_update_granted: bool = False  # a host allows a self_update on this occasion
     coverage: tuple[Coverage, ...] = ()
     # The same present for a model: the context's earlier ticks with their answers, then this one. A prompt is a pure
     # function of `persona`, `blocks` and `repair`, and the prompt of one tick is a prefix of the next.

@@ -1,9 +1,11 @@
 """What a substrate may answer: a proposal or an abstention. Schemas, grammars and validation all start here."""
 
 import enum
+import json
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
 
+import rfc8785
 from cronsim import CronSim, CronSimError
 from pydantic import (
     AfterValidator,
@@ -27,6 +29,8 @@ MAX_NOTE = 4_000
 MAX_KEY = 200
 MAX_REASON = 1_000
 MAX_DETAIL_BYTES = 512
+MAX_ARGS_BYTES = 1_000_000
+MAX_ARGS_DEPTH = 32
 
 
 class Transition(enum.StrEnum):
@@ -46,6 +50,14 @@ class NoteType(enum.StrEnum):
     RULE = "rule"
     SUMMARY = "summary"
     PROCEDURE = "procedure"
+
+
+class CommitmentState(enum.StrEnum):
+    PENDING = "pending"
+    BLOCKED = "blocked"
+    FULFILLED = "fulfilled"
+    CANCELLED = "cancelled"
+    EXPIRED = "expired"
 
 
 class WakeKind(enum.StrEnum):
@@ -107,6 +119,21 @@ def _five_field_cron(expression: str) -> str:
 def _literal(value: object) -> object:
     literals.canonical(value)
     return value
+
+
+def _arguments(args: dict[str, Any]) -> dict[str, Any]:
+    """A copy of plain JSON, so that the call which was checked is the call which is stored."""
+    level: list[object] = [args]
+    for _ in range(MAX_ARGS_DEPTH):
+        nested = {id(it): it for it in level if isinstance(it, dict | list | tuple)}.values()
+        level = [child for it in nested for child in (it.values() if isinstance(it, dict) else it)]
+    if level:
+        raise ValueError(f"arguments may nest {MAX_ARGS_DEPTH} deep")
+    text = rfc8785.dumps(args)
+    if len(text) > MAX_ARGS_BYTES:
+        raise ValueError(f"arguments may take {MAX_ARGS_BYTES:,} bytes as JSON")
+    copy: dict[str, Any] = json.loads(text)
+    return copy
 
 
 Key = Annotated[str, Field(strict=True, min_length=1, max_length=MAX_KEY), Storable]
@@ -184,11 +211,50 @@ class Wake(Frozen):
         return self
 
 
+class Action(Frozen):
+    """A call of one tool."""
+
+    tool: Key
+    args: Annotated[dict[str, Any], AfterValidator(_arguments)] = Field(default_factory=dict)
+    sources: tuple[Handle, ...] = Field((), max_length=64, description="The notes and turns that the call rests on.")
+
+    @property
+    def args_json(self) -> str:
+        """The same text for the same arguments."""
+        return rfc8785.dumps(self.args).decode()
+
+
+class Commitment(Frozen):
+    """Something that the subject has undertaken. Giving its key again replaces it."""
+
+    key: Annotated[Key, Field(max_length=MAX_KEY // 2)]
+    text: Annotated[str, Field(strict=True, min_length=1, max_length=MAX_REASON), Storable]
+    state: CommitmentState = CommitmentState.PENDING
+    due: LocalTime | None = None
+
+
+class SelfUpdate(Frozen):
+    """A change to the subject's self-state."""
+
+    profile: Annotated[str, Field(strict=True, min_length=1, max_length=MAX_NOTE), Storable] | None = None
+    commitments: tuple[Commitment, ...] = Field((), max_length=64)
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if not (self.profile or self.commitments):
+            raise ValueError("it needs a `profile` or `commitments`")
+        if len({it.key for it in self.commitments}) < len(self.commitments):
+            raise ValueError("two commitments have the same key")
+        return self
+
+
 class Proposal(Frozen):
     """One transition, as a substrate proposes it. Only speech is shown to people."""
 
     kind: Transition
     text: Annotated[str, Field(strict=True, max_length=MAX_SPEECH), Storable] | None = None
+    action: Action | None = None
+    update: SelfUpdate | None = None
     notes: tuple[Note, ...] = Field((), max_length=256)
     wakes: tuple[Wake, ...] = Field((), max_length=64)
     cancel_wakes: tuple[Key, ...] = Field((), max_length=64)
@@ -198,6 +264,9 @@ class Proposal(Frozen):
     def _is_coherent(self) -> Self:
         if self.kind is Transition.SPEECH and not (self.text or "").strip():
             raise ValueError("speech needs `text`")
+        for kind, field in ((Transition.TOOL_ACTION, "action"), (Transition.SELF_UPDATE, "update")):
+            if (self.kind is kind) != (getattr(self, field) is not None):
+                raise ValueError(f"a {kind} needs `{field}`, and no other kind has one")
         for keys in ([note.key for note in self.notes], [wake.key for wake in self.wakes if wake.key]):
             if len(set(keys)) < len(keys):
                 raise ValueError("two notes or two wakes have the same key")

@@ -16,6 +16,21 @@ from cogg.kernel.values import Amount, Count, Frozen
 OUTPUT_CUT = "OUTPUT_CUT"  # the code of a VALIDATION_FAILED whose repair is given more room
 
 
+class Capability(enum.StrEnum):
+    """What a substrate may see and propose. It narrows what its subject is granted, and never widens it."""
+
+    READ_MEMORY = "read_memory"
+    WRITE_MEMORY = "write_memory"
+    REQUEST_WAKE = "request_wake"
+    USE_TOOL = "use_tool"
+    UPDATE_SELF = "update_self"
+    VISION = "vision"
+    AUDIO = "audio"
+
+
+USUAL_CAPABILITIES = tuple(it for it in Capability if it not in (Capability.VISION, Capability.AUDIO))
+
+
 class Continuation(enum.StrEnum):
     HOT = "hot"  # KV was in memory
     WARM = "warm"  # KV came from a checkpoint
@@ -62,6 +77,7 @@ class Profile:
     max_cost_per_call: float = 0  # reserved for a substrate that reports its own cost
     watts: float = 0
     local: bool = True  # it computes on this machine
+    capabilities: tuple[Capability, ...] = USUAL_CAPABILITIES
 
 
 @dataclass(frozen=True, slots=True)
