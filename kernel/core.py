@@ -75,6 +75,14 @@ class Core:
         self._bear()
         return locks.tick_lock(self.lock_path, cancelled)
 
+    def locked(self, name: str, cancelled: Callable[[], bool] = bool) -> AbstractContextManager[object]:
+        """One of the subject's named locks, which keeps out every other thread and process and dies with its own."""
+        return locks.locked(self.folder / f"{name}.lock", cancelled)
+
+    def phase(self) -> locks.Phase:
+        """What is being done under the tick lock, read without waiting or creating anything."""
+        return locks.phase(self.lock_path)
+
     def append(self, tx: Tx, entry: Entry) -> str:
         return log.append(tx, self.signing_key(tx), entry)
 
