@@ -52,6 +52,7 @@ class PythonSubstrate(Substrate):
             price=settings.price,
             max_cost_per_call=settings.max_cost_per_call,
             watts=settings.watts,
+            capabilities=settings.capabilities,
         )
         self._root = root
         self._function: Callable[[Present], object] | None = None

@@ -47,6 +47,7 @@ class LlamaSubstrate(Substrate):
             dialect=self._dialect.version,
             max_output_tokens=settings.max_output_tokens,
             watts=settings.watts,
+            capabilities=settings.capabilities,
         )
 
     def measure(self, present: Present) -> int:

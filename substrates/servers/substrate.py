@@ -48,6 +48,7 @@ class ServerSubstrate(Substrate):
             max_output_tokens=settings.max_output_tokens,
             price=settings.price or Price(),
             watts=settings.watts,
+            capabilities=settings.capabilities,
             local=settings.local,
         )
 
