@@ -5,18 +5,21 @@ import logging
 import os
 import socket
 import threading
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 from urllib.parse import urlsplit
 
-from cogg.api import presence
+from cogg.api import logs, presence
 from cogg.api.chores import Embedding
 from cogg.api.presence import Claim, Presence
 from cogg.api.runtime import Runtime
+from cogg.api.sessions import Sessions
+from cogg.api.subject import Subject
 from cogg.api.ticker import Ticker, TickRequest, named_server
 from cogg.flows import ahead, deploying, dispatch
-from cogg.flows.config.load import find
+from cogg.flows.config.load import Project, find, load
 from cogg.flows.config.runtime import RuntimeSettings
 from cogg.flows.resident import Resident
 from cogg.flows.tick import tick
@@ -32,9 +35,11 @@ from cogg.schedules.loop import Loop
 
 if TYPE_CHECKING:
     from cogg.api.conductor import Conductor
+    from cogg.schedules.link import Link
 
 _EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 _HEAD_START = clock.SECOND // 2
+_LOGGED = {"subject", "tick", "occasion", "occasion_kind", "kind", "substrate", "usage"}
 _LAST_TICKS = 10  # seconds in which cancelled ticks may end
 
 log = logging.getLogger(__name__)
@@ -47,7 +52,7 @@ class Daemon(Ticker):
     """
 
     listener: socket.socket  # for the HTTP API
-    token: str
+    sessions: Sessions
 
     def __init__(self, config: Path | None = None) -> None:
         self._resident = Resident(find(config))
@@ -60,6 +65,8 @@ class Daemon(Ticker):
         self._embedding = Embedding(self.runtime)
         self._conductor: Conductor | None = None
         self._cleanup = ExitStack()
+        self._rearranging = threading.Lock()
+        self._listeners: dict[Callable[[], object], str] = {}
 
     def __enter__(self) -> Self:
         api, data_dir = self.started_with.api, self.runtime.data_dir
@@ -68,7 +75,7 @@ class Daemon(Ticker):
             self._claim = Claim(data_dir)
             stack.callback(self._claim.close)
             self.listener = stack.enter_context(ports.take(api.host, api.port, setting="runtime.api"))
-            self.token = presence.secret(data_dir, presence.TOKEN)
+            self.sessions = Sessions(presence.secret(data_dir, presence.TOKEN), os.getpid())
             for subject in self.runtime.subjects:
                 self._settle_in(subject, starting=True)
             if self.started_with.orchestrator != "direct":
@@ -112,6 +119,42 @@ class Daemon(Ticker):
         """Take up cogg.yaml, if it was saved."""
         self._resident.refresh()
 
+    @property
+    def project(self) -> Project:
+        self.refresh()
+        return self._assembly.project
+
+    @property
+    def link(self) -> "Link | None":
+        return self._conductor.recorder.link if self._conductor else None
+
+    @property
+    def prefect_ui_url(self) -> str | None:
+        """Known only of the server that was started here."""
+        link = None if outside_server(self.started_with) else self.link
+        return link.address.url.removesuffix("/api") if link else None
+
+    def subject(self, name: str) -> Subject:
+        self.refresh()  # the caller may have read a newer cogg.yaml
+        return self.runtime.subject(name)
+
+    @contextmanager
+    def rearranging(self) -> Iterator[Project]:
+        """A block that changes the roster. What it did is in force when it ends."""
+        with self._rearranging:
+            project = self.project
+            if problem := self._resident.problem:
+                message = f"Subjects cannot be changed while the settings are broken. {problem.message}"
+                raise CoggError(FailureClass.CONFLICT, problem.code, message)
+            yield project
+            self._assembly.apply(load(project.path))
+        self._loop.poke("")
+
+    def listen(self, subject: str, pulse: Callable[[], object]) -> Callable[[], object]:
+        """Call `pulse` whenever this process may have changed the subject, until the returned function is called."""
+        self._listeners[pulse] = subject
+        return lambda: self._listeners.pop(pulse, None)
+
     def requested(self, subject: str, request: TickRequest) -> TickResult:
         """Run the tick that another process asks for."""
         if request.until is not None:
@@ -124,22 +167,28 @@ class Daemon(Ticker):
         return result
 
     def tick(self, subject: str, *, evidence: Evidence | None = None, until: int | None = None) -> TickResult:
+        self._pulse(subject)
         with self._loop.ticking(subject):
             if self._conductor:
                 result = self._conductor.recorder.tick(subject, evidence=evidence, until=until)
             else:
                 result = tick(self._assembly.seat(subject), evidence=evidence, until=until)
+        self._pulse(subject)
         if result.status is TickStatus.COMMITTED:
-            log.info("%s: tick %d, %s, %s", subject, result.tick, result.occasion_kind, result.kind)
+            told = logs.fields("commit", **result.model_dump(include=_LOGGED))
+            log.info("%s: tick %d, %s, %s", subject, result.tick, result.occasion_kind, result.kind, extra=told)
             self._embedding.note(subject)
             # If the next tick will begin a new generation of the context, that is computed while the subject sleeps.
             threading.Thread(target=self.prepare, args=(subject,), daemon=True).start()
         elif result.error and not self.stopping.is_set():
-            log.warning("%s: %s (%s)", subject, result.error.failure_class, result.error.code)
+            failure, code = result.error.failure_class, result.error.code
+            told = logs.fields("failure", **result.model_dump(include=_LOGGED), failure=failure, code=code)
+            log.warning("%s: %s (%s)", subject, failure, code, extra=told)
         return result
 
     def changed(self, subject: str) -> None:
         self._loop.poke(subject)
+        self._pulse(subject)
         if self._conductor:
             self._conductor.recorder.changed(subject)
 
@@ -175,6 +224,12 @@ class Daemon(Ticker):
         with suppress(CoggError):
             if not self.stopping.is_set():
                 ahead.prefill(self._assembly.seat(name))
+
+    def _pulse(self, subject: str) -> None:
+        for pulse, wanted in self._listeners.copy().items():
+            if wanted == subject:
+                with suppress(RuntimeError):  # its event loop has ended
+                    pulse()
 
     def _settle_in(self, subject: str, *, starting: bool = False) -> None:
         """Give the subject its store, or record its changed settings, which may plan wakes."""

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from cogg.api.sessions import Sessions
 from cogg.kernel.failures import CoggError, FailureClass
 from cogg.kernel.store import files, locks
 from cogg.kernel.values import Frozen
@@ -41,6 +42,16 @@ def find(data_dir: Path) -> Presence | None:
         return Presence.model_validate_json(content) if alive else None
     except (OSError, ValidationError):
         return None
+
+
+def link(data_dir: Path, url: str | None = None) -> str:
+    """A link that signs one browser in. `url` is the address of a proxy, if the browser comes through one."""
+    if (here := find(data_dir)) is None:
+        message = f"`cogg up` is not running for {data_dir}."
+        raise CoggError(
+            FailureClass.CAPABILITY_UNAVAILABLE, "NOT_UP", message, action="Start it, and it prints a link."
+        )
+    return Sessions(read_secret(data_dir, TOKEN), here.pid).link(url or here.url)
 
 
 class Claim:

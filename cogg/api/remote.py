@@ -39,7 +39,7 @@ def post(data_dir: Path, daemon: Presence, path: str, body: str, stopping: threa
     except (OSError, HTTPException):
         return None
     if response.status in _RAISED:
-        raise _raised(ErrorEnvelope.model_validate(json.loads(answer)["error"]))
+        raise _raised(ErrorEnvelope.model_validate(json.loads(answer)["error"], extra="ignore"))
     return answer if response.status < HTTPStatus.MULTIPLE_CHOICES else None
 
 

@@ -9,9 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cogg.api import presence
+from cogg.api import logs, presence
 from cogg.cli import output
 from cogg.cli.options import PROJECT_DEFAULTS, ProjectOptions
+from cogg.flows.config.load import load
 from cogg.kernel.values import Frozen
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ class Up(Frozen):
     status: str = "up"
     pid: int
     subjects: list[str]
+    page_url: str  # it signs one browser in
     api_url: str
     token_file: Path
     prefect_api_url: str | None
@@ -39,12 +41,18 @@ class _Lines(logging.Handler):
 
 
 def up(*, options: ProjectOptions = PROJECT_DEFAULTS) -> int:
-    """Run in the foreground: Prefect's server and UI, the deployments, the resident worker and the HTTP API."""
+    """Run in the foreground: Prefect's server and UI, the resident worker, the HTTP API and the web page.
+
+    With `--json` the log on stderr is JSON Lines, and has a line for each request.
+    """
     from cogg.api.daemon import Daemon
     from cogg.http.server import serving
 
     log = logging.getLogger("cogg")
-    log.handlers, log.propagate = [_Lines()], False
+    handler = logging.StreamHandler() if options.json else _Lines()
+    handler.setFormatter(logs.JsonLines())
+    log.handlers, log.propagate = [handler], False
+    logging.getLogger(logs.REQUESTS).setLevel(logging.INFO if options.json else logging.WARNING)
     log.setLevel(logging.INFO)
     for number in _STOP_SIGNALS:
         if number is not signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
@@ -58,6 +66,16 @@ def up(*, options: ProjectOptions = PROJECT_DEFAULTS) -> int:
     return 0
 
 
+def link(*, url: str | None = None, options: ProjectOptions = PROJECT_DEFAULTS) -> int:
+    """Print a link that signs a browser in to the running `cogg up`. It works once, within an hour.
+
+    Args:
+        url: The address of a proxy or tunnel, if the browser comes through one.
+    """
+    page_url = presence.link(load(options.config).data_dir, url)
+    return output.show({"page_url": page_url}, lambda _: output.line(page_url))
+
+
 def _interrupt(*_: object) -> None:
     """Stopping takes a bounded time, and a second signal must not cut it short."""
     for number in _STOP_SIGNALS:
@@ -66,24 +84,25 @@ def _interrupt(*_: object) -> None:
 
 
 def _describe(daemon: "Daemon") -> Up:
-    from cogg.api.daemon import outside_server
-
     here, data_dir = daemon.announce(), daemon.runtime.data_dir
-    own = None if outside_server(daemon.started_with) else here.prefect_api_url
     return Up(
         pid=here.pid,
         subjects=daemon.runtime.subjects,
+        page_url=daemon.sessions.link(here.url),
         api_url=here.url,
         token_file=data_dir / presence.TOKEN,
         prefect_api_url=here.prefect_api_url,
-        prefect_ui_url=own and own.removesuffix("/api"),
-        prefect_auth_file=data_dir / presence.PREFECT_AUTH if own else None,
+        prefect_ui_url=daemon.prefect_ui_url,
+        prefect_auth_file=data_dir / presence.PREFECT_AUTH if daemon.prefect_ui_url else None,
     )
 
 
 def _for_people(it: Up) -> None:
     output.line(("cogg is up", "bold green"), f" with {output.brief(', '.join(it.subjects))}. Ctrl-C stops it.")
-    rows = [("HTTP API", f"{it.api_url}  (the token is in {it.token_file})")]
+    rows = [
+        ("Web page", f"{it.page_url}  (`cogg link` prints another)"),
+        ("HTTP API", f"{it.api_url}  (the token is in {it.token_file})"),
+    ]
     if it.prefect_auth_file:
         password = f'PREFECT_API_AUTH_STRING="$(cat {shlex.quote(str(it.prefect_auth_file))})"'
         rows += [

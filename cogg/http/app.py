@@ -1,21 +1,22 @@
-"""The routes. They parse, call the Python API and render."""
+"""The application. Its routes parse, call the Python API and render."""
 
 from http import HTTPStatus
+from importlib import import_module
 from importlib.metadata import version
-from typing import Annotated, Literal
+from importlib.util import find_spec
+from typing import Annotated, Any, Literal
 
-from fastapi import FastAPI, Header
+from fastapi import FastAPI
+from pydantic import Field
 from starlette.responses import Response
 
 from cogg.api.daemon import Daemon
-from cogg.api.subject import Subject
-from cogg.api.ticker import Body, TickRequest
-from cogg.http import errors
-from cogg.http.guard import Guard
-from cogg.kernel.tick.results import TickResult, TickStatus
-from cogg.kernel.values import Frozen
-
-_NEXT = TickRequest()
+from cogg.api.ticker import Body
+from cogg.http import agenda, errors, invocations, memory, subjects
+from cogg.http.guard import PUBLIC, Guard
+from cogg.kernel import clock
+from cogg.kernel.failures import CoggError, FailureClass
+from cogg.kernel.values import Frozen, Moment
 
 
 class Health(Frozen):
@@ -23,56 +24,72 @@ class Health(Frozen):
     prefect: Literal["up", "down", "off"]
 
 
-class Said(Body):
-    text: str
+class About(Frozen):
+    version: str
+    substrates: list[str]
+    prefect_ui_url: str | None
 
 
-class Reply(Frozen):
-    """With any status but the first two, the message is stored and is not answered yet."""
+class Code(Body):
+    code: Annotated[str, Field(max_length=200)]
 
-    status: Literal["speech", "no_external_speech", "waiting", "abstained", "suspended"]
-    tick: int
-    occasion: str | None
-    speech: str | None = None
-    waiting_for: str | None = None
+
+class Session(Frozen):
+    token: str
+    expires_at: Moment
+
+
+class Application(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """The document, with the token that the guard asks for."""
+        document = super().openapi()
+        document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{"token": []}]
+        for method, path in PUBLIC:
+            if operation := document["paths"].get(path, {}).get(method.lower()):
+                operation["security"] = []
+        return document
 
 
 def build(daemon: Daemon) -> FastAPI:
-    app = FastAPI(title="cogg", version=version("cogg"), docs_url=None, redoc_url=None, redirect_slashes=False)
-    app.add_middleware(Guard, token=daemon.token, settings=lambda: daemon.runtime.assembly.project.config.runtime.api)
+    release = version("cogg")
+    app = Application(
+        title="cogg",
+        version=release,
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        responses=errors.DOCUMENTED,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.add_middleware(
+        Guard, admits=daemon.sessions.admits, settings=lambda: daemon.runtime.assembly.project.config.runtime.api
+    )
     errors.install(app)
-
-    def subject(name: str) -> Subject:
-        daemon.refresh()  # the caller may have read a newer cogg.yaml
-        return daemon.runtime.subject(name)
 
     @app.get("/health")
     async def health() -> Health:
         return Health(prefect=daemon.prefect)
 
-    @app.post("/v1/subjects/{name}/messages", response_model=Reply, response_model_exclude_none=True)
-    def message(
-        name: str, said: Said, response: Response, idempotency_key: Annotated[str | None, Header()] = None
-    ) -> Reply | Response:
-        """Store a message, and tick until it is settled. A key that is sent again gets the first result."""
-        result = subject(name).message(said.text, key=idempotency_key)
-        fields = result.model_dump(mode="json", include={"status", "tick", "occasion", "speech", "waiting_for"})
-        if result.error:
-            return errors.respond(result.error, **fields)
-        if result.status is TickStatus.COMMITTED:
-            fields["status"] = "no_external_speech" if result.speech is None else "speech"
-        else:
-            response.status_code = HTTPStatus.ACCEPTED
-        return Reply.model_validate(fields)
+    for module in (invocations, subjects, agenda, memory):
+        app.include_router(module.router(daemon))
+    for name in ("completions", "metrics", "page"):
+        if find_spec(f"cogg.http.{name}"):
+            app.include_router(import_module(f"cogg.http.{name}").router(daemon))
 
-    @app.post("/v1/subjects/{name}/ticks")
-    def tick(name: str, request: TickRequest = _NEXT) -> TickResult:
-        """Run the one tick that is due, or say what the subject is waiting for."""
-        return daemon.requested(subject(name).name, request)
+    @app.get("/v1")
+    def about() -> About:
+        """What this runtime is, and what it can promise."""
+        substrates = list(daemon.project.config.substrates)
+        return About(version=release, substrates=substrates, prefect_ui_url=daemon.prefect_ui_url)
 
-    @app.post("/v1/subjects/{name}/changes", status_code=HTTPStatus.NO_CONTENT)
-    def changed(name: str) -> None:
-        """Say that another process has changed what is due, so that it is looked at now."""
-        daemon.changed(subject(name).name)
+    @app.post("/v1/sessions", response_model=Session)
+    async def sign_in(given: Code) -> Session | Response:
+        """Trade the code of a sign-in link for a token that lasts 30 days."""
+        if opened := daemon.sessions.open(given.code):
+            return Session(token=opened[0], expires_at=clock.moment(opened[1]))
+        message, action = "This link was used already, or is too old.", "`cogg link` prints a new one."
+        refusal = CoggError(FailureClass.AUTHORITY_REQUIRED, "BAD_CODE", message, action=action)
+        return errors.respond(refusal.envelope, HTTPStatus.UNAUTHORIZED)
 
     return app

@@ -1,15 +1,31 @@
 """Failures as HTTP responses. Each is the error envelope, under the status that fits its class."""
 
 import math
+import secrets
 from http import HTTPStatus
+from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
+from pydantic import ConfigDict, Field
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
+from starlette.types import Receive, Scope, Send
 
 from cogg.kernel.failures import CoggError, ConfigError, ErrorEnvelope, FailureClass, StoreError
+from cogg.kernel.values import Frozen
 
+# A request that is refused. Whatever else is raised at a caller is the fault of what it sent.
+_REFUSED = {
+    FailureClass.ADMISSION_REJECTED: HTTPStatus.UNPROCESSABLE_ENTITY,
+    FailureClass.EVIDENCE_UNAVAILABLE: HTTPStatus.UNPROCESSABLE_ENTITY,
+    FailureClass.VALIDATION_FAILED: HTTPStatus.UNPROCESSABLE_ENTITY,
+    FailureClass.DEADLINE_EXCEEDED: HTTPStatus.UNPROCESSABLE_ENTITY,
+    FailureClass.AUTHORITY_REQUIRED: HTTPStatus.FORBIDDEN,
+    FailureClass.AUTHORITY_DENIED: HTTPStatus.FORBIDDEN,
+    FailureClass.POLICY_DENIED: HTTPStatus.FORBIDDEN,
+    FailureClass.PRIVACY_CONSTRAINT: HTTPStatus.FORBIDDEN,
+}
 _STATUSES = {
     FailureClass.INVALID_REQUEST: HTTPStatus.BAD_REQUEST,
     FailureClass.INCOMPATIBLE_SCHEMA: HTTPStatus.BAD_REQUEST,
@@ -21,28 +37,71 @@ _STATUSES = {
     FailureClass.DEADLINE_EXCEEDED: HTTPStatus.GATEWAY_TIMEOUT,
     FailureClass.INTERNAL_ERROR: HTTPStatus.INTERNAL_SERVER_ERROR,
 }
+_KINDS = "SUBJECT STEP TICK OCCASION WAKE NOTE ITEM EXECUTION ACTION APPROVAL WATCH SKILL"
+_NOT_FOUND = {f"UNKNOWN_{kind}" for kind in _KINDS.split()}
 
 
-def respond(error: ErrorEnvelope, code: int | None = None, **fields: object) -> JSONResponse:
+class Error(ErrorEnvelope):
+    error_id: str = Field(description="It is also in the request's line of the log.")
+    details: dict[str, object] = Field(default_factory=dict)
+    caused_by: tuple[str, ...] = Field((), description="The attempts that failed on the way to it.")
+
+
+class Failure(Frozen):
+    """If it names an `occasion`, that is stored, and the fields of a reply come with it."""
+
+    model_config = ConfigDict(extra="allow")
+
+    status: str
+    error: Error
+
+
+DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Failure, "description": "The request is refused."},
+    "5XX": {"model": Failure, "description": "The store or every substrate has failed."},
+}
+
+
+class _Failed(JSONResponse):
+    error: Error
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        scope["cogg.error"] = self.error  # for the log
+        await super().__call__(scope, receive, send)
+
+
+def respond(error: ErrorEnvelope, code: int | None = None, /, **fields: object) -> JSONResponse:
     """What is not in the table is a substrate's fault, and so a bad gateway."""
     headers = {} if error.retry_after is None else {"Retry-After": str(math.ceil(error.retry_after))}
     if code == HTTPStatus.UNAUTHORIZED:
         headers["WWW-Authenticate"] = "Bearer"
-    body = {"status": "failed", **fields, "error": error.model_dump(mode="json")}
-    return JSONResponse(body, code or _STATUSES.get(error.failure_class, HTTPStatus.BAD_GATEWAY), headers)
+    named = Error.model_validate({"error_id": f"error:{secrets.token_hex(8)}"} | dict(error))
+    body = {"status": "failed", **fields, "error": named.model_dump(mode="json")}
+    response = _Failed(body, code or _STATUSES.get(error.failure_class, HTTPStatus.BAD_GATEWAY), headers)
+    response.error = named
+    return response
+
+
+def status_of(error: CoggError) -> HTTPStatus | None:
+    """For an error that was raised at the caller, rather than met by a tick."""
+    if isinstance(error, StoreError):
+        return HTTPStatus.INTERNAL_SERVER_ERROR
+    return HTTPStatus.NOT_FOUND if error.code in _NOT_FOUND else _REFUSED.get(error.failure_class)
+
+
+def invalid(error: RequestValidationError) -> CoggError:
+    problems = (f"{'.'.join(str(part)[:40] for part in it['loc'])}: {it['msg']}" for it in error.errors()[:5])
+    return ConfigError("INVALID_BODY", f"The request is refused: {'; '.join(problems).replace('Value error, ', '')}.")
 
 
 def install(app: FastAPI) -> None:
     @app.exception_handler(CoggError)
     async def typed(_: Request, error: CoggError) -> JSONResponse:
-        if error.code == "UNKNOWN_SUBJECT":
-            return respond(error.envelope, HTTPStatus.NOT_FOUND)
-        return respond(error.envelope, HTTPStatus.INTERNAL_SERVER_ERROR if isinstance(error, StoreError) else None)
+        return respond(error.envelope, status_of(error))
 
     @app.exception_handler(RequestValidationError)
-    async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
-        problems = (f"{'.'.join(str(part)[:40] for part in it['loc'])}: {it['msg']}" for it in error.errors()[:5])
-        return respond(ConfigError("INVALID_BODY", f"The request is refused: {'; '.join(problems)}.").envelope)
+    async def malformed(_: Request, error: RequestValidationError) -> JSONResponse:
+        return respond(invalid(error).envelope)
 
     @app.exception_handler(HTTPException)
     async def plain(_: Request, error: HTTPException) -> JSONResponse:
@@ -51,7 +110,3 @@ def install(app: FastAPI) -> None:
         )
         response.headers.update(error.headers or {})
         return response
-
-    @app.exception_handler(Exception)
-    async def unexpected(_: Request, error: Exception) -> JSONResponse:
-        return respond(CoggError(FailureClass.INTERNAL_ERROR, "BUG", f"cogg raised {type(error).__name__}.").envelope)

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from cogg.flows.config import document
+from cogg.flows.config import document, roster
 from cogg.flows.config.document import DocumentError, Where
 from cogg.flows.config.models import Config
 from cogg.kernel.failures import ConfigError
@@ -26,7 +26,13 @@ class Project:
     """A checked cogg.yaml."""
 
     path: Path
-    config: Config
+    config: Config  # with the subjects that were made or rerouted while cogg ran
+    _declared: Config | None = None
+
+    @property
+    def declared(self) -> Config:
+        """The file alone."""
+        return self._declared or self.config
 
     @property
     def root(self) -> Path:
@@ -65,7 +71,9 @@ def load(path: str | os.PathLike[str] | None = None) -> Project:
             for where, what in problems[:_MOST_PROBLEMS]
         )
         raise ConfigError("INVALID_CONFIG", "\n".join(lines))
-    return Project(found, config)
+    project = Project(found, config)
+    kept = roster.read(project.data_dir)
+    return Project(found, roster.laid_over(config, kept), config) if kept else project
 
 
 @cache

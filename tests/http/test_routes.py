@@ -99,7 +99,7 @@ def test_a_foreign_host_or_origin_is_refused(up, headers, code):
         (MESSAGES, b'{"text": " "}', 400),
         (MESSAGES, b'{"text": "\\ud800"}', 400),
         (MESSAGES, b'{"text": "hi", "\\ud800": 1}', 400),
-        ("/v1/subjects/physalia/ticks", b'{"until": 99999}', 400),
+        ("/v1/subjects/physalia/ticks", b'{"until": 99999}', 404),
         ("/v1/subjects/physalia/ticks", b'{"context": {"head": 1}}', 400),
         ("/v1/subjects/nobody/messages", b'{"text": "hi"}', 404),
         ("/nowhere", b"{}", 404),

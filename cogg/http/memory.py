@@ -1,0 +1,154 @@
+"""The routes for memory: recall, notes, beliefs, importing and forgetting."""
+
+from http import HTTPStatus
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import Field, StrictBool
+
+from cogg.api.daemon import Daemon
+from cogg.api.recall import Recalled
+from cogg.api.ticker import Body
+from cogg.flows.forgetting import Forgetting
+from cogg.http.paging import Cursor, Limit, Page, cut
+from cogg.kernel.beliefs.projection import Belief
+from cogg.kernel.beliefs.succession import Policy
+from cogg.kernel.memory.importing import Imported
+from cogg.kernel.seam.proposal import MAX_NOTE, Claim, Handle, Key, LocalTime, NoteType
+from cogg.kernel.values import Storable
+from cogg.kernel.views.beliefs import Beliefs
+from cogg.kernel.views.memory import Notes, StoredNote
+
+Text = Annotated[str, Field(strict=True, min_length=1, max_length=100_000), Storable]
+Contexts = Annotated[tuple[Key, ...], Query(max_length=8)]
+Tick = Annotated[int | None, Query(ge=0, le=2**53)]
+
+
+class NotePage(Page, Notes):
+    pass
+
+
+class BeliefPage(Page, Beliefs):
+    pass
+
+
+class Keyed(Body):
+    key: Key
+
+
+class NewNote(Keyed):
+    text: Text = Field(max_length=MAX_NOTE)
+    type: NoteType = NoteType.FACT
+    due: LocalTime | None = None
+    pin: StrictBool | None = None
+    sources: tuple[Handle, ...] = ()
+    any_of: tuple[Handle, ...] = ()
+
+
+class NewClaim(Body, Claim):
+    sources: tuple[Handle, ...] = ()
+    any_of: tuple[Handle, ...] = ()
+    key: Key | None = None
+
+
+class Turns(Body):
+    turns: list[dict[str, object]] = Field(description="Each has `id`, `at`, `speaker` and `text`.")
+
+
+class ToForget(Body):
+    """It takes one of `text`, `id` and `key`."""
+
+    text: Text | None = None
+    id: Text | None = None
+    key: Key | None = None
+    payload_only: StrictBool = Field(False, description="Leave what was derived from it.")
+    confirm: StrictBool = Field(False, description="Erase it. Without this, the answer is only the plan.")
+
+
+def router(daemon: Daemon) -> APIRouter:
+    routes = APIRouter(prefix="/v1/subjects/{name}", tags=["memory"])
+
+    @routes.get("/recall")
+    def recall(name: str, query: Annotated[Text, Query()], limit: Limit = 10) -> Recalled:
+        """The turns and notes that bear on the query, best first."""
+        return daemon.subject(name).recall(query, limit)
+
+    @routes.get("/notes")
+    def notes(
+        name: str,
+        type: NoteType | None = None,
+        closed: bool = False,
+        review: bool = False,
+        limit: Limit = 100,
+        cursor: Cursor = None,
+    ) -> NotePage:
+        """The newest notes, oldest first. `closed` adds closed ones, and `review` keeps those that lost a source."""
+        found = daemon.subject(name).notes(limit=(cursor or 0) + limit + 1, type=type, closed=closed, review=review)
+        newest, following = cut(found.notes[::-1], limit, cursor)
+        return NotePage(notes=tuple(newest[::-1]), next=following)
+
+    @routes.post("/notes", status_code=HTTPStatus.CREATED)
+    def add_note(name: str, note: NewNote) -> StoredNote:
+        """Write a note, or a new version of one."""
+        return daemon.subject(name).add_note(**dict(note))
+
+    @routes.get("/notes/history")
+    def note_history(name: str, key: Annotated[Key, Query()], limit: Limit = 100, cursor: Cursor = None) -> NotePage:
+        newest, following = cut(daemon.subject(name).note_history(key).notes[::-1], limit, cursor)
+        return NotePage(notes=tuple(newest[::-1]), next=following)
+
+    @routes.post("/notes/close")
+    def close_note(name: str, note: Keyed) -> StoredNote:
+        return daemon.subject(name).close_note(note.key)
+
+    @routes.post("/notes/revalidate")
+    def revalidate(name: str, note: Keyed) -> StoredNote:
+        return daemon.subject(name).revalidate(note.key)
+
+    @routes.get("/beliefs")
+    def beliefs(
+        name: str,
+        entity: Key | None = None,
+        at: str | None = None,
+        as_of: Tick = None,
+        contexts: Contexts = (),
+        policy: Policy = Policy.SUCCESSION,
+        limit: Limit = 100,
+        cursor: Cursor = None,
+    ) -> BeliefPage:
+        """The slots that were most lately claimed, of one entity or of all."""
+        most = (cursor or 0) + limit + 1
+        found = daemon.subject(name).beliefs(entity, limit=most, at=at, as_of=as_of, contexts=contexts, policy=policy)
+        newest, following = cut(found.beliefs[::-1], limit, cursor)
+        return BeliefPage(beliefs=tuple(newest[::-1]), next=following)
+
+    @routes.get("/belief")
+    def belief(
+        name: str,
+        entity: Key,
+        predicate: Key,
+        at: str | None = None,
+        as_of: Tick = None,
+        contexts: Contexts = (),
+        policy: Policy = Policy.SUCCESSION,
+    ) -> Belief:
+        """What is believed of one slot at the time `at`, from what was known at the tick `as_of`."""
+        return daemon.subject(name).belief(entity, predicate, at=at, as_of=as_of, contexts=contexts, policy=policy)
+
+    @routes.post("/claims", status_code=HTTPStatus.CREATED)
+    def claim(name: str, claim: NewClaim) -> StoredNote:
+        """Record a trusted claim."""
+        return daemon.subject(name).claim(**dict(claim))
+
+    @routes.post("/turns")
+    def import_turns(name: str, rows: Turns) -> Imported:
+        """Remember turns from another conversation. One that is here already is skipped."""
+        return daemon.subject(name).import_turns(rows.turns)
+
+    @routes.post("/forget")
+    def forget(name: str, what: ToForget) -> Forgetting:
+        return daemon.subject(name).forget(
+            text=what.text, id=what.id, key=what.key, payload_only=what.payload_only, dry_run=not what.confirm
+        )
+
+    return routes

@@ -1,0 +1,24 @@
+"""Pages of a list. `next` is the cursor of the following page, or null at the end."""
+
+from collections.abc import Sequence
+from typing import Annotated, TypeVar
+
+from fastapi import Query
+from pydantic import Field
+
+from cogg.kernel.values import Frozen
+
+T = TypeVar("T")
+
+Limit = Annotated[int, Query(ge=1, le=1000)]
+Cursor = Annotated[int | None, Query(ge=0, le=2**53, description="The `next` of the page before.")]
+
+
+class Page(Frozen):
+    next: int | None = Field(None, description="The `cursor` of the following page.")
+
+
+def cut(items: Sequence[T], limit: int, cursor: int | None) -> tuple[Sequence[T], int | None]:
+    """A page of a short list, whose cursor is a place in it."""
+    start = cursor or 0
+    return items[start : start + limit], start + limit if len(items) > start + limit else None

@@ -1,0 +1,90 @@
+"""The subjects that were made, and the routes that were changed, while cogg ran.
+
+They are kept in `<data_dir>/subjects.json` and laid over cogg.yaml whenever it is loaded. They hold only names that
+cogg.yaml declares, and what it no longer declares or allows is left out.
+"""
+
+import fcntl
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, ValidationError
+
+from cogg.flows.config.models import Config, Name, SubjectSettings
+from cogg.kernel.failures import ConfigError, explain
+from cogg.kernel.store import files
+from cogg.kernel.values import Frozen, Storable
+from cogg.substrates.servers.settings import ServerSettings
+
+FILE = "subjects.json"
+
+
+class Made(Frozen):
+    """The settings that a caller may choose. The rest are the defaults, under the file's `limits`."""
+
+    persona: Annotated[str, Storable] = Field("", max_length=100_000)
+    timezone: Annotated[str | None, SubjectSettings.model_fields["timezone"]] = None
+    substrates: tuple[Name, ...] = Field((), max_length=64, description="It may be left out when only one is declared.")
+    privacy: Literal["any", "local_only"] = "any"
+
+
+class Rerouted(Frozen):
+    declared: tuple[str, ...]  # once cogg.yaml gives another route than this, that one holds
+    substrates: tuple[str, ...]
+
+
+class Roster(Frozen):
+    made: dict[Name, Made] = Field(default_factory=dict)
+    rerouted: dict[Name, Rerouted] = Field(default_factory=dict)
+
+
+def read(data_dir: Path) -> Roster | None:
+    path = data_dir / FILE
+    try:
+        return Roster.model_validate_json(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, ValidationError) as error:
+        problem = explain(error) if isinstance(error, ValidationError) else error.strerror
+        action = "Correct it, or delete it to keep only the subjects of cogg.yaml. No subject's store is in it."
+        raise ConfigError("INVALID_CONFIG", f"{path} cannot be used: {problem}.", action=action) from None
+
+
+@contextmanager
+def editing(data_dir: Path) -> Iterator[Roster]:
+    """The roster, to change in place. It is saved unless the block raises."""
+    files.make_private_folder(data_dir)
+    folder = os.open(data_dir, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        yield (roster := read(data_dir) or Roster())
+        files.write_private(data_dir / FILE, roster.model_dump_json(indent=2, exclude_defaults=True).encode())
+    finally:
+        os.close(folder)
+
+
+def laid_over(config: Config, roster: Roster) -> Config:
+    subjects = dict(config.subjects)
+    for name, change in roster.rerouted.items():
+        if name in subjects and config.route(name) == change.declared:
+            route = usable(config, change.substrates, subjects[name].privacy) or change.declared
+            subjects[name] = subjects[name].model_copy(update={"substrates": route})
+    for name, made in roster.made.items():
+        route = usable(config, made.substrates, made.privacy)
+        if route and name.lower() not in map(str.lower, subjects) and len(subjects) < config.runtime.max_subjects:
+            subjects[name] = SubjectSettings.model_validate(dict(made) | {"substrates": route})
+    return config.model_copy(update={"subjects": subjects})
+
+
+def usable(config: Config, route: Sequence[str], privacy: str) -> tuple[str, ...]:
+    """The steps that cogg.yaml declares, and that the subject's privacy allows."""
+
+    def allowed(step: str) -> bool:
+        substrate = config.substrates.get(step)
+        remote = isinstance(substrate, ServerSettings) and not substrate.local
+        return substrate is not None and not (remote and privacy == "local_only")
+
+    return tuple(filter(allowed, dict.fromkeys(route)))
