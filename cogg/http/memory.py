@@ -45,7 +45,7 @@ class NewNote(Keyed):
     any_of: tuple[Handle, ...] = ()
 
 
-class NewClaim(Body, Claim):
+class NewClaim(Claim, Body):
     sources: tuple[Handle, ...] = ()
     any_of: tuple[Handle, ...] = ()
     key: Key | None = None

@@ -34,7 +34,7 @@ class Subjects(Page):
     subjects: list[Brief]
 
 
-class Settings(Body, Made):
+class Settings(Made, Body):
     pass
 
 

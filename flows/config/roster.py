@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import AfterValidator, Field, ValidationError
 
 from cogg.flows.config.models import Config, Name, SubjectSettings
 from cogg.kernel.failures import ConfigError, explain
@@ -22,11 +22,19 @@ from cogg.substrates.servers.settings import ServerSettings
 FILE = "subjects.json"
 
 
+def _zone(name: str) -> str:
+    try:
+        SubjectSettings(timezone=name)
+    except ValidationError as error:
+        raise ValueError(explain(error).partition(": ")[2]) from None
+    return name
+
+
 class Made(Frozen):
     """The settings that a caller may choose. The rest are the defaults, under the file's `limits`."""
 
     persona: Annotated[str, Storable] = Field("", max_length=100_000)
-    timezone: Annotated[str | None, SubjectSettings.model_fields["timezone"]] = None
+    timezone: Annotated[str, AfterValidator(_zone)] | None = None
     substrates: tuple[Name, ...] = Field((), max_length=64, description="It may be left out when only one is declared.")
     privacy: Literal["any", "local_only"] = "any"
 
