@@ -10,12 +10,14 @@ with collector_paused():
     from cogg.api.runtime import Runtime, open
     from cogg.api.steps import Admission
     from cogg.api.subject import Subject
+    from cogg.kernel.actions.book import ActionStatus
+    from cogg.kernel.actions.decisions import Cancellation
     from cogg.kernel.beliefs.projection import Belief
     from cogg.kernel.chain.verify import Verification
     from cogg.kernel.failures import CoggError, ConfigError, ErrorEnvelope, FailureClass, StoreError
     from cogg.kernel.seam.evidence import Evidence, Packet, packet
     from cogg.kernel.seam.present import Item, Occasion, OccasionKind, Present
-    from cogg.kernel.seam.proposal import Abstention, Claim, Note, Proposal, Wake
+    from cogg.kernel.seam.proposal import Abstention, Action, Claim, Commitment, Note, Proposal, Wake
     from cogg.kernel.seam.substrate import Answer, SubstrateError, Usage
     from cogg.kernel.tick.results import TickResult, TickStatus
     from cogg.kernel.views.history import Replay, Timeline
@@ -23,7 +25,11 @@ with collector_paused():
 
 __all__ = [
     "Abstention",
+    "Action",
+    "ActionStatus",
     "Admission",
+    "Cancellation",
+    "Commitment",
     "Answer",
     "Belief",
     "Claim",

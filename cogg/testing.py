@@ -19,8 +19,8 @@ from cogg.flows.assembly import Assembly
 from cogg.flows.config.load import Project, load
 from cogg.kernel.failures import FailureClass
 from cogg.kernel.seam.present import Present
-from cogg.kernel.seam.proposal import Abstention, Note, Proposal, Transition, Wake
-from cogg.kernel.seam.substrate import Answer, Call, Profile, Substrate, SubstrateError, Usage
+from cogg.kernel.seam.proposal import Abstention, Action, Note, Proposal, Transition, Wake
+from cogg.kernel.seam.substrate import Answer, Call, Capability, Profile, Substrate, SubstrateError, Usage
 
 START = "2027-01-04T09:00:00Z"
 
@@ -66,13 +66,14 @@ class Script(Substrate):
 class _Standin(Substrate):
     """The script, under the name of one of the file's substrates."""
 
-    def __init__(self, name: str, script: Script) -> None:
+    def __init__(self, name: str, script: Script, capabilities: tuple[Capability, ...]) -> None:
         self._name = name
+        self._capabilities = capabilities
         self._script = script
 
     @property
     def profile(self) -> Profile:  # type: ignore[override]
-        return replace(self._script.profile, name=self._name)
+        return replace(self._script.profile, name=self._name, capabilities=self._capabilities)
 
     def respond(self, present: Present, call: Call) -> Answer:
         return self._script.respond(present, call)
@@ -91,6 +92,10 @@ def null(**more: Any) -> Proposal:
 
 def remember(key: str, text: str, **note: Any) -> Proposal:
     return speech("Noted.", notes=[Note(key=key, text=text, **note)])
+
+
+def call(tool: str, /, **args: Any) -> Proposal:
+    return Proposal(kind=Transition.TOOL_ACTION, action=Action(tool=tool, args=args))
 
 
 def wake(**when: Any) -> Wake:
@@ -117,7 +122,7 @@ def scripted(config: Path, script: Script, data_dir: Path) -> Runtime:
     apart = {"data_dir": str(data_dir), "orchestrator": "direct"}
     subjects = {name: subject.model_copy(update={"notify": ()}) for name, subject in real.subjects.items()}
     safe = real.model_copy(update={"runtime": real.runtime.model_copy(update=apart), "subjects": subjects})
-    return Runtime(Assembly(Project(config, safe), {name: _Standin(name, script) for name in real.substrates}))
+    return Runtime(Assembly(Project(config, safe), {name: _Standin(name, script, it.capabilities) for name, it in real.substrates.items()}))
 
 
 @pytest.fixture

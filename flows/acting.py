@@ -7,8 +7,9 @@ from cogg.kernel import clock
 from cogg.kernel.actions import book, leases
 from cogg.kernel.actions.leases import Lease
 from cogg.kernel.failures import FailureClass
-from cogg.kernel.seam.tools import Toolbox, ToolCall, ToolError, ToolResult
+from cogg.kernel.seam.tools import ActionState, Toolbox, ToolCall, ToolError, ToolResult
 
+from cogg.kernel.store.tables import Action
 from cogg.kernel.tick import reports
 from cogg.kernel.tick.results import TickResult
 
@@ -27,12 +28,14 @@ def act(seat: Seat, action: int) -> None:
         leases.finish(seat.core, lease, outcome)
 
 
-def with_action_now(seat: Seat, result: TickResult) -> TickResult:
-    """The result of a tick, brought up to date after its action's dispatch."""
+def act_on(seat: Seat, result: TickResult) -> TickResult:
+    """Send the action that a tick has just committed, if it may go, and bring the tick's result up to date."""
+    if not (result.action and result.action.state is ActionState.READY):
+        return result
+    act(seat, action := book.number(result.action.id))
     with seat.core.read() as tx:
-        row = book.find(tx, result.action.id) if result.action else None
-        assert row
-        now = {"action": book.status(tx, row, seat.core.settings.zone), "next_wake_at": reports.next_wake(seat.core, tx)}
+        sent = book.status(tx, tx.need(Action, action), seat.core.settings.zone)
+        now = {"action": sent, "next_wake_at": reports.next_wake(seat.core, tx)}
     return result.model_copy(update=now)
 
 

@@ -8,10 +8,13 @@ from functools import cache
 
 from cogg.flows.config.load import Project
 from cogg.kernel import outbox
+from cogg.kernel.actions.catalogue import Kit
+from cogg.kernel.actions.grants import Grant, reaches
 from cogg.kernel.budgets.ledger import Ledger
 from cogg.kernel.core import Core
 from cogg.kernel.failures import ConfigError
 from cogg.kernel.seam.substrate import Substrate
+from cogg.kernel.seam.tools import Toolbox
 from cogg.kernel.settings import RouteStep, Settings
 from cogg.substrates.embedder import LazyEmbedder, installed
 from cogg.substrates.settings import Site
@@ -35,6 +38,7 @@ class Assembly:
         self.stopping = threading.Event()
         self._ledger = Ledger(project.data_dir)
         self._substrates = dict(replacements or {})
+        self._toolboxes: dict[str, Toolbox] = {}
         self._embedder = LazyEmbedder()
         self._cores: dict[str, Core] = {}
         self._seats: dict[str, Seat] = {}
@@ -47,7 +51,7 @@ class Assembly:
                 raise ConfigError("UNKNOWN_SUBJECT", f"{self.project.path} has no subject {name!r}. It has: {names}.")
             if name not in self._cores:
                 self._cores[name] = Core(name, self.project.data_dir, settings(self.project, name), self._ledger)
-                self._cores[name].embedder = self.embedder(for_ticks=True)
+                self._equip(self._cores[name])
             return self._cores[name]
 
     def embedder(self, *, for_ticks: bool = False) -> LazyEmbedder | None:
@@ -65,10 +69,14 @@ class Assembly:
     def substrate(self, name: str) -> Substrate:
         with self._lock:
             if name not in self._substrates:
-                config = self.project.config
-                site = Site(self.project.root, self.project.data_dir, config.residency)
-                self._substrates[name] = config.substrates[name].build(name, site)
+                self._substrates[name] = self.project.config.substrates[name].build(name, self._site())
             return self._substrates[name]
+
+    def toolbox(self, name: str) -> Toolbox:
+        with self._lock:
+            if name not in self._toolboxes:
+                self._toolboxes[name] = self.project.config.tools[name].build(name, self._site())
+            return self._toolboxes[name]
 
     def apply(self, project: Project) -> None:
         """Take up an edited cogg.yaml. A substrate whose settings are the same keeps its model and its KV."""
@@ -83,20 +91,37 @@ class Assembly:
                 for name in list(self._substrates)
                 if after.substrates.get(name) != before.substrates[name] or after.residency != before.residency
             ]
+            changed = [name for name in self._toolboxes if after.tools.get(name) != before.tools[name]]
+            unused = [self._toolboxes.pop(name) for name in changed]
             self._seats.clear()
             for name in self._cores.keys() & after.subjects.keys():
                 self._cores[name].settings = settings(project, name)
-                self._cores[name].embedder = self.embedder(for_ticks=True)
+                self._equip(self._cores[name])
         for substrate in outdated:
             substrate.close()
+        for toolbox in unused:
+            toolbox.close()
 
     def close(self) -> None:
         with self._lock:
             for substrate in self._substrates.values():
                 substrate.close()
+            for toolbox in self._toolboxes.values():
+                toolbox.close()
             for core in self._cores.values():
                 core.close()
             self._ledger.close()
+
+    def _site(self) -> Site:
+        return Site(self.project.root, self.project.data_dir, self.project.config.residency)
+
+    def _equip(self, core: Core) -> None:
+        """A server is started only for a subject that may use it."""
+        grants = core.settings.tools
+        patterns = [pattern for pattern, grant in grants.items() if grant is not Grant.DENY]
+        usable = (name for name in self.project.config.tools if any(reaches(it, name) for it in patterns))
+        core.kit = Kit({name: self.toolbox(name) for name in usable}, grants)
+        core.embedder = self.embedder(for_ticks=True)
 
 
 def settings(project: Project, name: str) -> Settings:
@@ -120,6 +145,8 @@ def settings(project: Project, name: str) -> Settings:
         auto_resume=subject.auto_resume,
         allow_idle_ticks=subject.allow_idle_ticks,
         schedules=subject.schedules,
+        tools=subject.tools,
+        approvals_expire_after=subject.approvals_expire_after,
         notify=tuple(dict.fromkeys(map(outbox.target, subject.notify))),
     )
 

@@ -31,6 +31,7 @@ class Surface(enum.StrEnum):
     WAKES = "wakes"
     INBOX = "inbox"
     EVIDENCE = "evidence"
+    ACTIONS = "tool_calls"
     OUTBOX = "outbox"
     INDEXES = "search_and_vector_indexes"
     PAGES = "free_pages_and_wal"
@@ -77,7 +78,7 @@ class Forgetting(Frozen):
 def forget(seat: Seat, selector: Selector, *, dry_run: bool, progress: Progress | None = None) -> Forgetting:
     core, scope = seat.core, selector.scope
     remote = [f"what was sent to {it.profile.name}" for it in seat.route if not it.profile.local]
-    beyond = ("earlier exports and backups", "model servers and notifications that already have the text", *remote)
+    beyond = ("earlier exports and backups", "model servers, tools and notifications that already have the text", *remote)
     if not core.born:
         return Forgetting(status=ForgetStatus.PLANNED if dry_run else ForgetStatus.COMPLETED, scope=scope)
     if dry_run:
@@ -161,6 +162,7 @@ def _rows(found: Plan, waiting: erase.Users, state: SurfaceState) -> list[Reache
         Surface.WAKES: len(waiting.wakes),
         Surface.INBOX: len(waiting.occasions),
         Surface.EVIDENCE: waiting.evidence,
+        Surface.ACTIONS: len(waiting.actions),
         Surface.OUTBOX: len(waiting.notifications),
     }
     rows = [Reached(surface=surface, state=state, count=count) for surface, count in counts.items()]

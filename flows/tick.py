@@ -1,14 +1,16 @@
 """The tick, written once. Under Prefect `step` runs each step as a task; otherwise it is a plain call.
 
-occasion → ( present → attempt → validate → commit ) for each substrate asked → dispatch
+occasion → ( present → attempt → validate → commit ) for each substrate asked → act → dispatch
 """
 
 from collections.abc import Callable
 from typing import ParamSpec, Protocol, TypeVar
 
+from cogg.flows.acting import act, act_on
 from cogg.flows.assembly import Seat
 from cogg.flows.dispatch import dispatch, while_waiting
 from cogg.flows.forgetting import resume_forgetting
+from cogg.kernel.actions import leases
 from cogg.kernel.failures import CoggError
 from cogg.kernel.seam.evidence import Evidence
 from cogg.kernel.store.locks import Phase, TickLock
@@ -16,7 +18,7 @@ from cogg.kernel.tick.attempt import attempt
 from cogg.kernel.tick.commit import commit
 from cogg.kernel.tick.occasion import Chosen, occasion
 from cogg.kernel.tick.present import present
-from cogg.kernel.tick.results import TickResult
+from cogg.kernel.tick.results import TickResult, TickStatus
 from cogg.kernel.tick.route import Route
 from cogg.kernel.tick.validate import validate
 
@@ -35,10 +37,14 @@ def call(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
 def tick(seat: Seat, step: Step = call, *, evidence: Evidence | None = None, until: int | None = None) -> TickResult:
     """Run the one tick that is due. `until` names an occasion whose answer a person is waiting for."""
     resume_forgetting(seat, person_waiting=until is not None)
+    for action in leases.due(seat.core, until):
+        step(act, seat, action)
     with seat.core.tick_lock(while_waiting(seat)) as lock:
         chosen = step(occasion, seat.core, lock, evidence=evidence, until=until)
         result = _deliberate(seat, step, lock, chosen) if isinstance(chosen, Chosen) else chosen
-    if seat.notify and (until is None or result.occasion != str(until)):
+    if result.action and result.status is TickStatus.COMMITTED:
+        result = step(act_on, seat, result)
+    if seat.notify and (until is None or result.action or result.began or not result.follows_from(until)):
         step(dispatch, seat)
     return result
 

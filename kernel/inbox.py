@@ -45,7 +45,9 @@ _FROM_WAKE = Sql[Inbox](_OPEN.where(_inbox.c.wake == param("wake")))
 _REMINDER = Sql[Inbox](_OPEN.where(_inbox.c.deliver_by.is_not(None)).order_by(_inbox.c.deliver_by))
 _BY_KEY = Sql[Inbox](sa.select(_inbox).where(_inbox.c.key == param("key")))
 _RELEASE = Sql[None](sa.update(_inbox).where(_inbox.c.open == 1).values(not_before=sa.null()))
-_UNAWAIT = Sql[None](sa.update(_inbox).where(_inbox.c.open == 1, _inbox.c.id == param("id")).values(awaited=0))
+_AWAIT_ROUNDS = Sql[None](
+    sa.update(_inbox).where(_inbox.c.open == 1, _inbox.c.root == param("of")).values(awaited=param("waiter"))
+)
 _ONCE_MORE = Sql[None](sa.update(table(Health)).values(once_more=1))
 
 
@@ -56,6 +58,8 @@ def accept(tx: Tx, kind: OccasionKind, text: str, *, key: str | None = None, awa
         if first.kind != kind or payloads.read(tx, first.text or first.reason) not in (text, payloads.ERASED):
             message = "This idempotency key was already used with other text."
             raise CoggError(FailureClass.CONFLICT, "KEY_REUSED", message, action="Use a new key for a new message.")
+        if awaited:
+            start_awaiting(tx, first.id)
         if not first.open:
             return first.id
     elif count(tx) >= MAX_PENDING:
@@ -64,10 +68,9 @@ def accept(tx: Tx, kind: OccasionKind, text: str, *, key: str | None = None, awa
         raise CoggError(FailureClass.RESOURCE_EXHAUSTED, "INBOX_FULL", message, action=action, retry_after=60)
     if _ORIGINS.get(kind) is Origin.PERSON:
         try_once_more(tx)
-    waiter = os.getpid() if awaited else 0
     if first:
-        tx.update(Inbox, first.id, awaited=waiter or first.awaited)
         return first.id
+    waiter = os.getpid() if awaited else 0
     content = {"reason" if kind is OccasionKind.OPERATOR_WAKE else "text": payloads.put(tx, text)}
     named = None if key is None else payloads.intern(tx, key)
     return enqueue(tx, kind, key=named, awaited=waiter, seals=payloads.take_seals(tx), **content)
@@ -95,9 +98,16 @@ def enqueue(tx: Tx, kind: OccasionKind, **fields: object) -> int:
 def report(tx: Tx, kind: OccasionKind, reason: str) -> None:
     """Give the subject an occasion from the kernel itself, unless one of its kind is waiting."""
     if not tx.one(_OF_KIND, state=InboxState.PENDING, priority=priority(kind), kind=kind):
-        others, tx.unsealed = tx.unsealed, {}
-        enqueue(tx, kind, reason=payloads.put(tx, reason), seals=payloads.take_seals(tx))
-        tx.unsealed = others
+        enqueue_text(tx, kind, reason=reason)
+
+
+def enqueue_text(tx: Tx, kind: OccasionKind, *, reason: str, text: str | None = None, **fields: object) -> int:
+    """The occasion keeps the seals of its own text, apart from those of a record that is being written."""
+    others, tx.unsealed = tx.unsealed, {}
+    stored = {"reason": payloads.put(tx, reason), "text": None if text is None else payloads.put(tx, text)}
+    occasion = enqueue(tx, kind, seals=payloads.take_seals(tx), **stored, **fields)
+    tx.unsealed = others
+    return occasion
 
 
 def priority(kind: OccasionKind) -> int:
@@ -107,6 +117,10 @@ def priority(kind: OccasionKind) -> int:
 def queue(tx: Tx, state: InboxState = InboxState.PENDING) -> Iterator[Inbox]:
     """People first, then wakes, tool results, events and idle wakes; in order of arrival within each."""
     return tx.each(_QUEUE, state=state)
+
+
+def tool_results(tx: Tx) -> list[Inbox]:
+    return tx.all(_OF_PRIORITY, state=InboxState.PENDING, priority=priority(OccasionKind.TOOL_RESULT))
 
 
 def put_last(tx: Tx) -> list[Inbox]:
@@ -129,8 +143,12 @@ def from_wake(tx: Tx, key: int) -> list[Inbox]:
     return tx.all(_FROM_WAKE, wake=key)
 
 
+def get(tx: Tx, occasion: str) -> Inbox | None:
+    return tx.get(Inbox, int(occasion)) if occasion.isdecimal() and len(occasion) < 18 else None
+
+
 def get_open(tx: Tx, occasion: str) -> Inbox | None:
-    row = tx.get(Inbox, int(occasion)) if occasion.isdecimal() and len(occasion) < 18 else None
+    row = get(tx, occasion)
     return row if row and row.open else None
 
 
@@ -173,9 +191,23 @@ def release(tx: Tx) -> None:
     tx.run(_RELEASE)
 
 
+def start_awaiting(tx: Tx, occasion: int) -> None:
+    _await(tx, occasion, os.getpid())
+
+
 def stop_awaiting(tx: Tx, occasion: int) -> None:
     """Nobody is waiting for this reply any more, so it will go to the outbox."""
-    tx.run(_UNAWAIT, id=occasion)
+    _await(tx, occasion, 0)
+
+
+def by_person(row: Inbox) -> bool:
+    """Whether these are a person's own words. A tool's result is not, whoever began its rounds."""
+    return row.origin == Origin.PERSON and row.action is None
+
+
+def _await(tx: Tx, occasion: int, waiter: int) -> None:
+    tx.update(Inbox, occasion, awaited=waiter)
+    tx.run(_AWAIT_ROUNDS, of=occasion, waiter=waiter)
 
 
 def _by_key(tx: Tx, key: str) -> Inbox | None:

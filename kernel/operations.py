@@ -2,7 +2,7 @@
 
 from cogg.kernel import inbox, outbox
 from cogg.kernel.beliefs.reading import Reading
-from cogg.kernel.chain.records import Entry, Hold
+from cogg.kernel.chain.records import Entry, Hold, SelfGrant
 from cogg.kernel.core import Core
 from cogg.kernel.failures import CoggError, ConfigError, FailureClass
 from cogg.kernel.memory import items, notes
@@ -19,10 +19,24 @@ from cogg.kernel.views.status import WakeStatus, wake_status
 from cogg.kernel.wakes import book, firing, grants, plan
 
 
-def submit(core: Core, kind: OccasionKind, text: str, *, key: str | None = None, awaited: bool = False) -> int:
+def submit(
+    core: Core, kind: OccasionKind, text: str, *, key: str | None = None, awaited: bool = False, self_update: bool = False
+) -> int:
     inbox.check(text, key)
     with core.write() as tx:
-        return inbox.accept(tx, kind, text, key=key, awaited=awaited)
+        occasion = inbox.accept(tx, kind, text, key=key, awaited=awaited)
+        if self_update and tx.need(Inbox, occasion).open:
+            core.append(tx, Entry(self_grant=SelfGrant(head=tx.state.head, occasion=occasion)))
+        return occasion
+
+
+def grant_self_update(core: Core, grant_head: str | None, occasion: str) -> None:
+    """Let the next commit be a self_update, if it is of this occasion."""
+    with core.write() as tx:
+        row = inbox.need_open(tx, occasion)
+        if grant_head not in (None, tx.state.head):
+            raise CoggError(FailureClass.CONFLICT, "HEAD_MOVED", "That head is no longer the subject's.")
+        core.append(tx, Entry(self_grant=SelfGrant(head=tx.state.head, occasion=row.id)))
 
 
 def stop_awaiting(core: Core, occasion: int) -> None:
@@ -104,9 +118,10 @@ def post_overdue_reminders(core: Core) -> None:
                 tx.update(Inbox, row.id, posted=1, unspoken=1)
 
 
-def write_note(core: Core, note: Note, *, pin: bool | None = None) -> None:
+def write_note(core: Core, *written: Note, pin: bool | None = None) -> None:
     with core.write() as tx:
-        _write_note(core, tx, note, pin)
+        for note in written:
+            _write_note(core, tx, note, pin)
 
 
 def revalidate(core: Core, key: str) -> None:

@@ -1,15 +1,17 @@
 """What cogg.yaml says of one subject, as the kernel sees and records it."""
 
+from datetime import timedelta
 from functools import cached_property
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, StrictBool
 
+from cogg.kernel.actions.grants import Grant
 from cogg.kernel.budgets.limits import Limits
 from cogg.kernel.failures import FailureClass
 from cogg.kernel.retries import REACTIONS, Policy, Reaction
 from cogg.kernel.seam.proposal import Cron, Reason
-from cogg.kernel.values import Frozen
+from cogg.kernel.values import Duration, Frozen
 
 
 class Schedule(Frozen):
@@ -35,6 +37,8 @@ class Settings(Frozen):
     auto_resume: bool = True
     allow_idle_ticks: bool = False
     schedules: dict[str, Schedule] = Field(default_factory=dict)
+    tools: dict[str, Grant] = Field(default_factory=dict)
+    approvals_expire_after: Duration = timedelta(days=1)
     notify: tuple[str, ...] = ()  # hashes of the URLs
 
     @cached_property

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import get_args
 
 from cogg.api import texts
+from cogg.api.actions import Acting
 from cogg.api.arguments import checked, whole_number
 from cogg.api.beliefs import Believing
 from cogg.api.custody import Custody
@@ -24,6 +25,7 @@ from cogg.kernel.retries import Reaction
 from cogg.kernel.seam.evidence import Evidence, parse_evidence
 from cogg.kernel.seam.present import OccasionKind
 from cogg.kernel.seam.proposal import Wake
+from cogg.kernel.seam.tools import ActionState
 from cogg.kernel.tick.crashes import CRASHES, CRASHES_BEFORE_ASIDE
 from cogg.kernel.tick.results import REPAIR_FOLLOWS, TickResult, TickStatus
 from cogg.kernel.views import history, status
@@ -34,10 +36,12 @@ from cogg.substrates.dialects.registry import get_dialect
 
 OPERATOR_REASON = "An operator woke the subject."
 _RETRIES = 4
+_UNDER_WAY = (ActionState.READY, ActionState.DISPATCHED)
+_POLL = 0.5
 _PATIENCE = 30  # seconds of retries that a waiting person sits out
 
 
-class Subject(Memory, Recall, Steps, Believing, Custody):
+class Subject(Memory, Recall, Steps, Believing, Acting, Custody):
     """Methods that only read create nothing. The first that writes gives the subject its store and its key."""
 
     def __init__(self, assembly: Assembly, ticker: Ticker, name: str) -> None:
@@ -58,10 +62,12 @@ class Subject(Memory, Recall, Steps, Believing, Custody):
         """Run the one tick that is due, or say what the subject is waiting for."""
         return self._ticker.tick(self.name, evidence=None if context is None else parse_evidence(context))
 
-    def message(self, text: str, *, key: str | None = None, attach: Sequence[texts.File] = ()) -> TickResult:
-        """Store a message and tick until it is settled. If it cannot be answered yet, it stays in the inbox."""
-        text = texts.with_files(text, attach)
-        return self._settle(operations.submit(self._core, OccasionKind.EXTERNAL_MESSAGE, text, key=key, awaited=True))
+    def message(
+        self, text: str, *, key: str | None = None, attach: Sequence[texts.File] = (), allow_self_update: bool = False
+    ) -> TickResult:
+        """Store a message and tick until it is settled, through any tool rounds. What cannot go on yet stays stored."""
+        text, kind = texts.with_files(text, attach), OccasionKind.EXTERNAL_MESSAGE
+        return self._settle(operations.submit(self._core, kind, text, key=key, awaited=True, self_update=allow_self_update))
 
     def wake(self, reason: str = OPERATOR_REASON, *, key: str | None = None) -> TickResult:
         """Give the subject a tick now, as its operator."""
@@ -161,15 +167,15 @@ class Subject(Memory, Recall, Steps, Believing, Custody):
         result, earlier = None, []
         try:
             for result in self._ticks_until(occasion):
-                if result.speech and result.unprompted and result.occasion != str(occasion):
+                if result.speech and result.unprompted and not result.follows_from(occasion):
                     earlier.append(result.speech)
         finally:
-            if not (result and result.status is TickStatus.COMMITTED and result.occasion == str(occasion)):
+            if not (result and result.status is TickStatus.COMMITTED and result.follows_from(occasion) and not result.action):
                 with suppress(StoreError):
                     operations.stop_awaiting(self._core, occasion)
         assert result
         # What stopped an earlier occasion is what this one waits for, too.
-        behind = {} if result.occasion == str(occasion) else {"occasion": str(occasion), "occasion_kind": None}
+        behind = {} if result.follows_from(occasion) else {"occasion": str(occasion), "occasion_kind": None, "began": None}
         return result.model_copy(update=behind | {"earlier_speech": tuple(earlier)}) if behind or earlier else result
 
     def _ticks_until(self, occasion: int) -> Iterator[TickResult]:
@@ -180,7 +186,13 @@ class Subject(Memory, Recall, Steps, Believing, Custody):
             yield (result := self._ticker.tick(self.name, until=occasion))
             error = result.error
             reaction = self._core.settings.reaction(error.failure_class) if error else None
-            if result.occasion != str(occasion):
+            if result.action and result.status is TickStatus.COMMITTED:
+                continue
+            if result.action and result.action.state in _UNDER_WAY and result.status is TickStatus.WAITING:
+                if self._assembly.stopping.wait(_POLL):  # another worker has the call, and its lease bounds the wait
+                    return
+                continue
+            if not result.follows_from(occasion):
                 crashes += bool(error and error.failure_class in CRASHES)
                 if error is None or reaction in (Reaction.REPAIR, Reaction.REFIT):
                     continue

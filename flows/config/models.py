@@ -2,20 +2,23 @@
 
 import re
 import zoneinfo
+from datetime import timedelta
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool
 
 from cogg.flows.config.runtime import RuntimeSettings
+from cogg.kernel.actions.grants import Grant, Pattern
 from cogg.kernel.budgets.limits import Limits
 from cogg.kernel.failures import FailureClass
 from cogg.kernel.retries import FIXED, Policy
 from cogg.kernel.settings import Schedule
-from cogg.kernel.values import Frozen, Storable
+from cogg.kernel.values import Duration, Frozen, Storable
 from cogg.substrates.llama.settings import LlamaSettings
 from cogg.substrates.python import PythonSettings
 from cogg.substrates.residency import Residency
 from cogg.substrates.servers.settings import OllamaSettings, OpenAISettings
+from cogg.substrates.tools.settings import AnyTool
 
 
 def _name(name: str) -> str:
@@ -64,6 +67,10 @@ class SubjectSettings(Frozen):
     allow_idle_ticks: StrictBool = Field(False, description="Wake with nothing pending. The first is due at birth.")
     scheduler: Scheduler = Field(Scheduler(), description="How wakes are chosen.")
     schedules: dict[Name, Schedule] = Field(default_factory=dict, description="Repeating wakes, by key.")
+    tools: dict[Pattern, Grant] = Field(
+        default_factory=dict, description="`allow`, `ask` or `deny`, by a tool's name or a pattern with `*`. Default: deny."
+    )
+    approvals_expire_after: Duration = Field(timedelta(days=1), description="How long an action may wait to be sent.")
     notify: Annotated[tuple[str, ...], _OneOrMore] = Field(
         (), description="Apprise URLs, for speech that nobody is waiting for. `${NAME}` reads the environment."
     )
@@ -78,6 +85,7 @@ class Config(Frozen):
         default_factory=dict, description="Changes to the retry table, by failure class."
     )
     substrates: dict[Name, AnySubstrate] = Field(min_length=1, description="The models, by name.")
+    tools: dict[Name, AnyTool] = Field(default_factory=dict, description="MCP servers and Python functions, by name.")
     subjects: dict[Name, SubjectSettings] = Field(min_length=1, description="The subjects, by name.")
 
     def route(self, subject: str) -> tuple[str, ...]:

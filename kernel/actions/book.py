@@ -12,6 +12,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from cogg.kernel import clock, inbox
+from cogg.kernel.failures import ConfigError
 from cogg.kernel.seam import proposal
 from cogg.kernel.seam.present import OccasionKind
 from cogg.kernel.seam.tools import MAX_RESULT, ActionState
@@ -48,12 +49,26 @@ def name(action: int) -> str:
     return f"a{action}"
 
 
+def number(named: str) -> int:
+    return int(named[1:])
+
+
 def key(tx: Tx, row: Action) -> str:
     return f"cogg-{tx.state.genesis.removeprefix('sha256:')[:16]}-{row.nonce}-{name(row.id)}"
 
 
 def find(tx: Tx, named: str) -> Action | None:
-    return tx.get(Action, int(named[1:])) if re.fullmatch(r"a[0-9]{1,17}", named) else None
+    return tx.get(Action, number(named)) if re.fullmatch(r"a[0-9]{1,17}", named) else None
+
+
+def need(tx: Tx, named: str) -> Action:
+    if (row := find(tx, named)) is None:
+        raise unknown(named)
+    return row
+
+
+def unknown(named: str) -> ConfigError:
+    return ConfigError("UNKNOWN_ACTION", f"There is no action {named[:40]!r}.", action="`cogg actions` lists them.")
 
 
 def open_actions(tx: Tx) -> list[Action]:

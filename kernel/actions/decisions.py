@@ -25,11 +25,9 @@ class Cancellation(enum.StrEnum):
 def decide(core: Core, named: str, ruling: Ruling, *, text: str = "", awaited: bool = False) -> int:
     """Approve, deny or settle an action, and return the occasion that began it. The same ruling again does nothing."""
     if not core.born:
-        raise _unknown(named)
+        raise book.unknown(named)
     with core.write() as tx:
-        row = book.find(tx, named)
-        if row is None:
-            raise _unknown(named)
+        row = book.need(tx, named)
         if awaited:
             inbox.start_awaiting(tx, row.root)
         if ruling is Ruling.APPROVED:
@@ -105,10 +103,6 @@ def _sign(core: Core, tx: Tx, row: Action, ruling: Ruling, entry: Entry | None =
     entry = entry or Entry()
     entry.decision = Decision(action=row.id, tool=row.tool, args=row.args, ruling=ruling)
     core.append(tx, entry)
-
-
-def _unknown(named: str) -> ConfigError:
-    return ConfigError("UNKNOWN_ACTION", f"There is no action {named[:40]!r}.", action="`cogg actions` lists them.")
 
 
 def _too_late(row: Action, verb: str) -> CoggError:

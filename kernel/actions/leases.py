@@ -28,11 +28,12 @@ class Lease:
     resumed: bool  # an earlier holder may have sent it, so it is only looked up
 
 
-def due(core: Core) -> list[int]:
+def due(core: Core, root: int | None = None) -> list[int]:
+    """A person who waits for the occasion `root` does not wait for the actions of others."""
     if not core.born:
         return []
     with core.read() as tx:
-        return [row.id for row in book.open_actions(tx) if _is_due(tx, row)]
+        return [row.id for row in book.open_actions(tx) if root in (None, row.root) and _is_due(tx, row)]
 
 
 def take(core: Core, action: int) -> Lease | None:

@@ -7,16 +7,18 @@ import sqlalchemy as sa
 
 from cogg.kernel.chain import log
 from cogg.kernel.chain.records import Commit
+from cogg.kernel.seam.tools import ActionState
 from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.statements import Sql
-from cogg.kernel.store.tables import Attempt, AttemptState, Inbox, InboxState, Payload, Receipt, table
+from cogg.kernel.store.tables import Action, Attempt, AttemptState, Inbox, InboxState, Payload, Receipt, table
 from cogg.kernel.tick.receipts import ReceiptBody
 
 _inbox, _attempt, _receipt = table(Inbox), table(Attempt), table(Receipt)
 _OPEN_OR_NOT = {state.value: state not in (InboxState.DONE, InboxState.DROPPED) for state in InboxState}
 _UNCOMMITTED = Sql[Inbox](sa.select(_inbox).where(_inbox.c.state != InboxState.DONE.value))
 _WITH_EVIDENCE = Sql[Attempt](sa.select(_attempt).where(_attempt.c.seals.is_not(None)))
+_ACTIONS = Sql[Action](sa.select(table(Action)))
 _RECEIPTS = Sql[Receipt](sa.select(_receipt))
 _OCCASIONS = Sql[Any](sa.select(sa.func.count(), sa.func.coalesce(sa.func.max(_inbox.c.id), 0)))
 _ATTEMPTS = Sql[Any](sa.select(sa.func.count(), sa.func.coalesce(sa.func.max(_attempt.c.id), 0)))
@@ -54,6 +56,8 @@ def commit_problems(tx: Tx, commit: Commit) -> Iterator[str]:
     consumed = (InboxState.DONE, 0, commit.tick, signed.kind, signed.at, signed.text, signed.reason, signed.key)
     if row is None or (row.state, row.open, row.tick, row.kind, row.at, row.text, row.reason, row.key) != consumed:
         yield f"the inbox does not show occasion {signed.id} as this commit consumed it"
+    if commit.action and not commit.action.matches(tx.get(Action, commit.action.id)):
+        yield f"action a{commit.action.id} was changed"
     for binding in commit.bindings:
         attempt = tx.get(Attempt, binding.attempt)
         charge = vars(binding.charge)
@@ -80,6 +84,9 @@ def problems(tx: Tx, commits: int, erased: Container[int]) -> Iterator[str]:
         if row.state not in _OPEN_OR_NOT or row.open != _OPEN_OR_NOT[row.state] or {row.text, row.key} - {None, *seals}:
             yield f"occasion {row.id} was changed"
         yield from _sealed(tx, f"occasion {row.id}", seals, erased)
+    for action in tx.each(_ACTIONS):
+        if action.state in (ActionState.READY, ActionState.AWAITING_APPROVAL) and (action.result or action.fence):
+            yield f"action a{action.id} has been sent, and is marked as if it had not"
     for attempt in tx.each(_WITH_EVIDENCE):
         yield from _sealed(tx, f"attempt {attempt.id}", payloads.parse_seals(attempt.seals), erased)
     receipts = 0

@@ -56,6 +56,8 @@ def _state_after(state: State, signed: str, entry: Entry) -> dict[str, object]:
         summarised, covered = entry.summarised or (state.summarised, 0)
         unsummarised = state.unsummarised + len(entry.turns) - covered
         values |= {"tick": commit.tick, "head": signed, "summarised": summarised, "unsummarised": unsummarised}
+        if state.self_grant:
+            values["self_grant"] = None
         if commit.present and commit.present.notices:
             values["noticed"] = max(commit.present.notices)
     elif any(note.version > 1 for note in entry.notes):
@@ -64,6 +66,8 @@ def _state_after(state: State, signed: str, entry: Entry) -> dict[str, object]:
         values["erasing"] = int(not entry.erasure.finished)
         if not entry.erasure.finished:
             values |= {"epoch": state.epoch + 1, "revised": entry.seq}
+    if entry.self_grant and entry.self_grant.head == state.head:
+        values["self_grant"] = entry.self_grant.occasion
     if entry.key:
         values["public_key"] = entry.key.public_key
     if entry.settings:

@@ -9,7 +9,8 @@ from cogg.kernel.failures import FailureClass
 from cogg.kernel.seam.present import Channel, ItemKind, OccasionKind, Standing
 from cogg.kernel.seam.proposal import Mode, NoteType, Stance, Transition, WakeKind
 from cogg.kernel.seam.substrate import Usage
-from cogg.kernel.store.tables import Origin
+from cogg.kernel.seam.tools import ActionState
+from cogg.kernel.store.tables import Action, Origin
 from cogg.kernel.values import Frozen
 
 Text = int
@@ -32,6 +33,11 @@ class EventType(enum.StrEnum):
     SETTINGS_CHANGED = "settings_changed"
     OCCASION_SET_ASIDE = "occasion_set_aside"
     RECOVERY_STARTED = "recovery_started"
+    ACTION_INTENDED = "action_intended"
+    APPROVAL_REQUESTED = "approval_requested"
+    ACTION_CANCELLED = "action_cancelled"
+    OUTCOME_UNKNOWN = "outcome_unknown"
+    TOOLS_UNAVAILABLE = "tools_unavailable"
 
 
 class Author(enum.StrEnum):
@@ -67,6 +73,14 @@ class Hold(enum.StrEnum):
     SUSPENDED = "suspended"
     STOPPED = "stopped"
     RESUMED = "resumed"
+
+
+class Ruling(enum.StrEnum):
+    APPROVED = "approved"
+    DENIED = "denied"
+    CANCELLED = "cancelled"
+    SUCCEEDED = "succeeded"  # what a person found of an unknown outcome
+    FAILED = "failed"
 
 
 class Turn(Frozen):
@@ -189,6 +203,8 @@ class Occasioned(Frozen):
     cause: int | None = None
     reminder: bool = False
     missed: int = 0
+    action: int | None = None
+    outcome: ActionState | None = None
 
 
 class ShownWake(Frozen):
@@ -221,7 +237,42 @@ class Manifest(Frozen):
     woken: tuple[Text, ...] = ()  # the reasons of wakes that waited for this occasion
     evidence: Text | None = None
     repair: Text | None = None
+    tools: Text | None = None
+    rounds_left: int = 0
+    self_update_granted: bool = False
     truncated: tuple[Channel, ...] = ()
+
+
+class Intent(Frozen):
+    """A tool call, which may be sent only once this is signed."""
+
+    id: int
+    tool: Text
+    args: Text  # as canonical JSON
+    root: int  # the occasion that began its rounds
+    round: int
+    authority: Text  # the settings under which they began
+    nonce: str  # keeps its key apart from those of a restored copy
+    expires_at: int
+    sources: tuple[int, ...] = ()
+    asks: bool = False
+
+    def matches(self, row: Action | None) -> bool:
+        return all(getattr(row, name, None) == value for name, value in self if name in Action.model_fields)
+
+
+class Decision(Frozen):
+    action: int
+    tool: Text
+    args: Text
+    ruling: Ruling
+
+
+class SelfGrant(Frozen):
+    """A host's leave for one self_update. Any commit ends it."""
+
+    head: str
+    occasion: int
 
 
 class Commit(Frozen):
@@ -230,6 +281,7 @@ class Commit(Frozen):
     occasion: Occasioned
     transition: Transition
     text: Text | None = None
+    action: Intent | None = None
     awaited: bool = False
     uncertainties: tuple[Text, ...] = ()
     cancelled: tuple[Text, ...] = ()  # the wakes that the proposal cancelled
@@ -282,6 +334,8 @@ class Entry(BaseModel):
     settings: Text | None = None
     changed: tuple[str, ...] = ()  # the names of the settings that differ
     hold: Hold | None = None
+    decision: Decision | None = None
+    self_grant: SelfGrant | None = None
     key: KeyChange | None = None
     merge: Merging | None = None
     unmerge: int | None = None

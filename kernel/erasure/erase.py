@@ -8,15 +8,17 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from cogg.kernel import inbox
+from cogg.kernel.actions import book as actions
 from cogg.kernel.chain.records import Entry, Erasure
 from cogg.kernel.core import Core
 from cogg.kernel.erasure.plan import Plan
 from cogg.kernel.erasure.tombstones import tombstone
 from cogg.kernel.memory import index, items
+from cogg.kernel.seam.tools import ActionState
 from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.statements import Sql, among
-from cogg.kernel.store.tables import Attempt, Inbox, Outbox, OutboxState, Payload, table
+from cogg.kernel.store.tables import Action, Attempt, Inbox, Outbox, OutboxState, Payload, table
 from cogg.kernel.wakes import book
 
 _BATCH = 2000
@@ -27,6 +29,7 @@ _EMPTY = Sql[None](
 )
 _OPEN = Sql[Inbox](sa.select(_inbox).where(_inbox.c.open == 1))
 _UNSENT = Sql[Outbox](sa.select(_outbox).where(_outbox.c.state != OutboxState.SENT.value))
+_ACTIONS = Sql[Action](sa.select(table(Action)))
 _EVIDENCE = Sql[Attempt](sa.select(_attempt).where(_attempt.c.evidence.is_not(None)))
 
 
@@ -37,6 +40,7 @@ class Users(NamedTuple):
     occasions: list[int]
     notifications: list[int]
     evidence: int
+    actions: list[Action]
 
 
 def users(tx: Tx, plan: Plan) -> Users:
@@ -46,6 +50,7 @@ def users(tx: Tx, plan: Plan) -> Users:
         [row.id for row in tx.each(_OPEN) if row.text in going or row.reason in going],
         [row.id for row in tx.each(_UNSENT) if row.text in going],
         sum(row.evidence in going for row in tx.each(_EVIDENCE)),
+        [row for row in tx.each(_ACTIONS) if row.args in going or row.tool in going],
     )
 
 
@@ -53,6 +58,9 @@ def erase(core: Core, tx: Tx, plan: Plan, waiting: Users) -> str:
     """From here on nothing can read the text, and no attempt that saw it can commit. Return the record's id."""
     for occasion in waiting.occasions:
         inbox.drop(tx, occasion)
+    for action in waiting.actions:
+        if action.state in (ActionState.AWAITING_APPROVAL, ActionState.READY):
+            actions.close(tx, action, ActionState.CANCELLED, "FORGOTTEN")
     for notification in waiting.notifications:
         tx.delete(Outbox, notification)
     for batch in _batches(plan.items):

@@ -42,6 +42,7 @@ _NAMERS = [
     )
 ]
 _IMPORTED = Sql[Item](sa.select(_item).where(_item.c.source == param("source"), _item.c.start == 0))
+_RESULTS = Sql[Inbox](sa.select(table(Inbox)).where(table(Inbox).c.action == param("action")))
 _TEXTS = Sql[Payload](sa.select(_payload.c.id, _payload.c.text).where(_payload.c.text.is_not(None)))
 
 
@@ -125,6 +126,8 @@ def _follow(tx: Tx, plan: Plan, scope: Scope, copies: list[str], progress: Progr
         entry = log.parse(row).entry
         if semantic:
             going.update(_answer(entry, going))
+            if entry.commit and (intent := entry.commit.action) and intent.args in going:
+                going.update(part for it in tx.all(_RESULTS, action=intent.id) for part in (it.text, it.reason) if part)
             reply = entry.commit and entry.commit.text
             if reply and any(it.text in going for it in entry.notes) and matcher(copies)(payloads.read(tx, reply)):
                 going.add(reply)
@@ -166,7 +169,8 @@ def _answer(entry: Entry, going: set[int]) -> Iterator[int]:
     if commit and (commit.occasion.text in going or commit.occasion.reason in going):
         reasons = (wake.reason for wake in entry.wakes if wake.owner in (Owner.SUBJECT, Owner.PERSON))
         repair = commit.present.repair if commit.present else None
-        yield from filter(None, (commit.text, repair, *commit.uncertainties, *reasons))
+        args = commit.action.args if commit.action else None
+        yield from filter(None, (commit.text, args, repair, *commit.uncertainties, *reasons))
 
 
 def _names(note: NoteVersion) -> tuple[int, ...]:

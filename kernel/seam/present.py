@@ -50,6 +50,7 @@ class Channel(enum.StrEnum):
     FAILURES = "failures"  # notices
     EXPERIENCES = "experiences"  # recent turns
     EVIDENCE = "evidence"  # recalled turns and notes
+    TOOLS = "tools"
 
 
 @dataclass(frozen=True, slots=True)

@@ -87,6 +87,7 @@ class Inbox(Row, table=True):
         _partial("inbox_open", "state", "priority", "id", where="open = 1"),
         _partial("inbox_reminders", "deliver_by", where="open = 1 AND deliver_by IS NOT NULL"),
         _partial("inbox_wake", "wake", where="open = 1 AND wake IS NOT NULL"),
+        _partial("inbox_action", "action", where="action IS NOT NULL"),
         _partial("inbox_key", "key", where="key IS NOT NULL", unique=True),
     )
 
@@ -116,6 +117,38 @@ class Inbox(Row, table=True):
     failure: str | None = None
     code: str | None = None
     tick: int | None = Field(default=None, sa_type=Long)
+    # A tool_result: its action, how that ended, and the occasion that began the rounds.
+    action: int | None = Field(default=None, sa_type=Long)
+    outcome: str | None = None
+    root: int | None = Field(default=None, sa_type=Long)
+
+
+class Action(Row, table=True):
+    """A tool call. Its commit signs what it is, and this row says how far it has come."""
+
+    __table_args__ = (_partial("action_open", "id", where="open = 1"), Index("action_root", "root", "id"))
+
+    id: int = Field(primary_key=True, sa_type=Long)
+    seq: int = Field(sa_type=Long)
+    tick: int = Field(sa_type=Long)
+    at: int = Field(sa_type=Long)
+    occasion: int = Field(sa_type=Long)
+    root: int = Field(sa_type=Long)
+    round: int
+    tool: int = Field(sa_type=Long)
+    args: int = Field(sa_type=Long)
+    authority: int = Field(sa_type=Long)
+    nonce: str
+    expires_at: int = Field(sa_type=Long)
+    state: str
+    code: str | None = None
+    open: int = 1
+    approval: int | None = Field(default=None, sa_type=Long)  # the record that approves it
+    owner: str | None = None  # the process that holds the lease
+    fence: int = 0
+    lease_until: int | None = Field(default=None, sa_type=Long)
+    epoch: int = 0  # of erasure, when it was sent
+    result: int | None = Field(default=None, sa_type=Long)  # the occasion that tells how it ended
 
 
 class Attempt(Row, table=True):
@@ -208,6 +241,7 @@ class State(Row, table=True):
     head: str  # the hash of the newest commit
     settings: int = Field(sa_type=Long)
     hold: str | None = None  # suspended or stopped
+    self_grant: int | None = Field(default=None, sa_type=Long)  # the occasion on which this head may update itself
     epoch: int = 0  # raised by each erasure
     erasing: int = 0  # an erasure has not yet been carried to every surface
     revised: int = Field(default=0, sa_type=Long)  # the newest record that makes earlier contexts wrong
@@ -319,5 +353,5 @@ class Notice(Row, table=True):
 
 
 PROJECTIONS: tuple[type[Row], ...] = (State, Item, Note, Citation, Claim, Scope, Merge, Tombstone, Wake, Notice)
-KEPT: tuple[type[Row], ...] = (Record, Payload, Inbox, Attempt, Receipt, Health, Outbox)
+KEPT: tuple[type[Row], ...] = (Record, Payload, Inbox, Action, Attempt, Receipt, Health, Outbox)
 SUBJECT_TABLES = (*KEPT, *PROJECTIONS)

@@ -5,12 +5,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from cogg.kernel import clock, inbox
+from cogg.kernel.actions import book as actions
 from cogg.kernel.budgets import usage
 from cogg.kernel.chain.records import Hold
 from cogg.kernel.failures import CoggError, ErrorEnvelope, FailureClass
+from cogg.kernel.seam.tools import ActionState
 from cogg.kernel.settings import Settings
 from cogg.kernel.store.database import Tx
-from cogg.kernel.store.tables import Health, Inbox, InboxState, Origin
+from cogg.kernel.store.tables import Action, Health, Inbox, InboxState, Origin
 from cogg.kernel.tick import health
 from cogg.kernel.tick.health import NEVER
 from cogg.kernel.wakes import book
@@ -62,7 +64,7 @@ class Agenda:
             error = health.as_error(route[first])
             then = "" if until == NEVER else f" It is tried again at {self._spoken(until)}."
             waits.append(Wait(until, error.message + then, row, error))
-        if not person and self._spaced_at > self._tx.now:
+        if not (person or row.action) and self._spaced_at > self._tx.now:
             reason = f"Self-started ticks are spaced, so the next can start at {self._spoken(self._spaced_at)}."
             waits.append(Wait(self._spaced_at, reason, row))
         return max((wait for wait in waits if wait.until > self._tx.now), key=lambda wait: wait.until, default=None)
@@ -73,6 +75,7 @@ class Agenda:
             return None
         wake, reminder = book.first_due(self._tx), inbox.first_reminder(self._tx)
         times = [NEVER if wake is None else wake, (reminder and reminder.deliver_by) or NEVER]
+        times.append(actions.first_due(self._tx) or NEVER)
         for row in self._candidates():
             wait = self.obstacle(row)
             times.append(wait.until if wait else self._tx.now)
@@ -92,6 +95,8 @@ class Agenda:
         if (first := next(inbox.queue(tx), None)) and (wait := self.obstacle(first)):
             return wait
         reason = "Waiting for a message." if at is None else f"Sleeping until {self._spoken(at)}."
+        if undecided := actions.open_actions(tx):
+            reason = " ".join([*map(waits_for, undecided[:3]), reason])
         if stuck := inbox.count(tx, InboxState.HELD) + inbox.count(tx, InboxState.SET_ASIDE):
             reason += f" Held or set aside: {stuck} (see `cogg inbox`)."
         return Wait(NEVER if at is None else at, reason)
@@ -109,8 +114,18 @@ class Agenda:
         for row in inbox.queue(self._tx):
             yield row
             if row.origin != Origin.PERSON and not row.unspoken:
+                yield from (result for result in inbox.tool_results(self._tx) if result.id != row.id)
                 yield from (last for last in inbox.put_last(self._tx) if last.origin == Origin.PERSON)
                 return
 
     def _spoken(self, at: int) -> str:
         return clock.spoken(at, self._settings.zone)
+
+
+def waits_for(action: Action) -> str:
+    name = actions.name(action.id)
+    if action.state == ActionState.AWAITING_APPROVAL:
+        return f"Action {name} waits for `cogg approve {name}` or `cogg deny {name}`."
+    if action.state == ActionState.OUTCOME_UNKNOWN:
+        return f"The outcome of action {name} is unknown: `cogg actions settle {name}` records it."
+    return f"Action {name} is {action.state}."

@@ -13,12 +13,13 @@ from cogg.kernel.failures import CoggError, FailureClass, StoreError
 from cogg.kernel.seam.substrate import Answer, Call, SubstrateError, Usage
 from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
-from cogg.kernel.store.tables import Attempt, AttemptState, Inbox, Origin
+from cogg.kernel.store.tables import Attempt, AttemptState, Inbox, InboxState, Origin
 from cogg.kernel.tick.present import Draft
 
 MACHINE_SLEPT = "MACHINE_SLEPT"
 _SLEEP_THRESHOLD = 20  # seconds by which wall time outran running time
 _LATE_REMINDER_SECONDS = 30
+_LOOK_EVERY = 0.25  # seconds
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +45,7 @@ def admit(core: Core, draft: Draft, *, hosted: bool = False) -> Admission:
     with core.write() as tx:
         check_anchors(tx, draft)
         core.signing_key(tx)  # nothing is paid for that could not be signed
-        demand = Demand(profile, Origin(row.origin), draft.manifest.tokens, draft.new_tokens, draft.room)
+        demand = Demand(profile, Origin(row.origin), draft.manifest.tokens, draft.new_tokens, draft.room, int(not row.action))
         reservation = reservations.reserve(tx, core.ledger, core.settings, demand)
         evidence = payloads.put(tx, draft.evidence.model_dump_json()) if draft.evidence else None
         attempt = tx.insert(
@@ -71,7 +72,8 @@ def admit(core: Core, draft: Draft, *, hosted: bool = False) -> Admission:
 def respond(core: Core, admission: Admission, cancelled: Callable[[], bool] = bool) -> Emission:
     draft, started, wall = admission.draft, clock.running(), clock.now()
     person = draft.occasion.origin == Origin.PERSON
-    call = Call(draft.room, started + admission.timeout, cancelled, person, draft.occasion.urgency)
+    stop = _or_dropped(core, draft.occasion.id, cancelled)
+    call = Call(draft.room, started + admission.timeout, stop, person, draft.occasion.urgency)
     try:
         answer = draft.ask.substrate.respond(draft.present, call)
     except BaseException as raised:
@@ -148,6 +150,21 @@ def end(
     account = _account(admission.reservation, charge)
     tx.update(Attempt, admission.id, state=state, ended_at=tx.now, usage=usage, **account, **more)
     return charge
+
+
+def _or_dropped(core: Core, occasion: int, cancelled: Callable[[], bool]) -> Callable[[], bool]:
+    """Any process may cancel the occasion, so a call that takes a while looks at the store now and then."""
+    looked, dropped = clock.running(), False
+
+    def poll() -> bool:
+        nonlocal looked, dropped
+        if not dropped and clock.running() - looked >= _LOOK_EVERY:
+            with suppress(StoreError), core.read() as tx:
+                dropped = tx.need(Inbox, occasion).state == InboxState.DROPPED
+            looked = clock.running()
+        return dropped or cancelled()
+
+    return poll
 
 
 def _account(reservation: Reservation, charge: Charge) -> dict[str, object]:

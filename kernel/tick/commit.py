@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from cogg.kernel import inbox, notices, outbox
+from cogg.kernel.actions import catalogue, intents
 from cogg.kernel.budgets import reservations
 from cogg.kernel.chain.records import Commit, Entry, EventType, Manifest
 from cogg.kernel.core import Core
@@ -55,11 +56,7 @@ def commit(core: Core, verdict: Verdict) -> TickResult:
                 news = f"The model of {stored.substrate} was replaced: {before.model} before, {stored.model} now."
                 notices.tell(tx, entry, EventType.SUBSTRATE_REPLACED, news)
             tx.unsealed |= payloads.parse_seals(stored.seals)
-            repair = payloads.put(tx, draft.ask.repair) if draft.ask.repair else None
-            shown = draft.manifest
-            if repair or admission.evidence:
-                shown = shown.model_copy(update={"repair": repair, "evidence": admission.evidence})
-            result = _advance(core, tx, entry, row, outcome, draft, shown)
+            result = _advance(core, tx, entry, row, outcome, draft, _manifest(tx, draft, admission.evidence))
     reservations.settle_shared(core.ledger, admission.reservation, charge.cost)
     return result
 
@@ -72,6 +69,17 @@ def deliver(core: Core, reminder: Inbox) -> TickResult:
             return reports.settled(core, tx, row)
         speech = Proposal.model_construct(kind=Transition.SPEECH, text=payloads.read(tx, row.reason))
         return _advance(core, tx, Entry(), row, speech)
+
+
+def _manifest(tx: Tx, draft: Draft, evidence: int | None) -> Manifest:
+    """With the parts of the present that had no payload until now."""
+    repair, tools = draft.ask.repair, draft.present.blocks[-1].tools
+    stored = {
+        "repair": payloads.put(tx, repair) if repair else None,
+        "evidence": evidence,
+        "tools": payloads.intern(tx, catalogue.to_text(tools)) if tools else None,
+    }
+    return draft.manifest.model_copy(update=stored) if any(stored.values()) else draft.manifest
 
 
 def _advance(
@@ -88,20 +96,23 @@ def _advance(
     tx.unsealed |= payloads.parse_seals(row.seals)
     tx.update(Inbox, row.id, state=InboxState.DONE, open=0, tick=state.tick + 1, seals=None)
 
-    heard = (
-        [turns.remember(tx, entry, ItemKind.MESSAGE, row.text, payloads.read(tx, row.text), row.at)] if row.text else []
-    )
+    kind = ItemKind.RESULT if row.action else ItemKind.MESSAGE
+    heard = [turns.remember(tx, entry, kind, row.text, payloads.read(tx, row.text), row.at)] if row.text else []
     text = (payloads.put(tx, proposal.text) if draft else row.reason) if proposal.text else None
     if text and proposal.text and spoke:
         turns.remember(tx, entry, ItemKind.REPLY, text, proposal.text, tx.now)
         if not (awaited or row.posted):
             outbox.post(tx, core.settings, text)
+        if row.root:
+            _spare_reminder(tx, tx.need(Inbox, row.root))
     elif row.deliver_by:
         kept = {name: getattr(row, name) for name in ("at", "reason", "wake", "cause", "missed", "deliver_by")}
         inbox.enqueue(tx, OccasionKind(row.kind), unspoken=1, **kept)
 
-    cancelled = []
+    cancelled, intent = [], None
     if draft:
+        if proposal.action:
+            intent = intents.add(tx, entry, core.settings, row, proposal.action, draft.present.occasion.handle)
         _write_notes(core, tx, entry, draft, proposal, heard)
         cancelled = _plan_wakes(core, tx, entry, draft, proposal)
     for rival in tx.all(RUNNING):
@@ -117,6 +128,7 @@ def _advance(
         occasion=present.occasioned(row),
         transition=proposal.kind,
         text=text,
+        action=intent,
         awaited=awaited,
         uncertainties=tuple(payloads.put(tx, doubt) for doubt in proposal.uncertainties),
         cancelled=tuple(cancelled),
@@ -130,8 +142,15 @@ def _advance(
     return reports.committed(core, tx, row, head, signed)
 
 
+def _spare_reminder(tx: Tx, root: Inbox) -> None:
+    """A reminder whose tool rounds have led to speech need not be delivered word for word as well."""
+    for twin in inbox.from_wake(tx, root.wake) if root.deliver_by and root.wake else ():
+        if twin.unspoken and twin.at == root.at:
+            inbox.drop(tx, twin.id)
+
+
 def _write_notes(core: Core, tx: Tx, entry: Entry, draft: Draft, proposal: Proposal, heard: Sequence[int]) -> None:
-    if not proposal.notes:
+    if not (proposal.notes or proposal.update):
         return
     writing, shown = validate.writing(tx, draft, proposal), draft.present.recent
     summary = compaction.summary(proposal.notes, shown) if draft.occasion.kind == OccasionKind.MEMORY_PRESSURE else None
@@ -140,7 +159,7 @@ def _write_notes(core: Core, tx: Tx, entry: Entry, draft: Draft, proposal: Propo
         notes.add(tx, entry, core.settings, writing._replace(notes=[summary]), cite=covered)
         entry.summarised = (covered[-1], len(covered))
         first = next(note for note in proposal.notes if note.type is summary.type)
-        writing = writing._replace(notes=[note for note in proposal.notes if note is not first])
+        writing = writing._replace(notes=[note for note in writing.notes if note is not first])
     notes.add(tx, entry, core.settings, writing, cite=heard)
 
 

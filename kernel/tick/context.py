@@ -4,18 +4,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import timedelta, tzinfo
 
-from cogg.kernel import clock
+from cogg.kernel import clock, selfhood
+from cogg.kernel.actions import book, catalogue
 from cogg.kernel.beliefs import claims, standing
 from cogg.kernel.chain import log
 from cogg.kernel.chain.projections import last_item
 from cogg.kernel.chain.records import Commit, Entry, Manifest, Occasioned, Owner, ShownWake, WakeGrant
 from cogg.kernel.memory import items
 from cogg.kernel.seam.evidence import Evidence
-from cogg.kernel.seam.present import Block, ComingWake, Item, Occasion, Standing
-from cogg.kernel.seam.proposal import Note, Proposal, Wake
+from cogg.kernel.seam.present import ActionResult, Block, ComingWake, Item, Occasion, Standing
+from cogg.kernel.seam.proposal import Note, Proposal, Transition, Wake
 from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
-from cogg.kernel.store.tables import Notice
+from cogg.kernel.store.tables import Action, Inbox, Notice
+
+_REQUEST = 1000  # characters
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +75,17 @@ def occasion_of(tx: Tx, occasion: Occasioned, shown: Manifest, zone: tzinfo) -> 
         reminder=occasion.reminder,
         missed=occasion.missed,
         omitted=shown.omitted,
+        result=_result(tx, occasion, shown),
     )
+
+
+def _result(tx: Tx, occasion: Occasioned, shown: Manifest) -> ActionResult | None:
+    if occasion.action is None or occasion.outcome is None:
+        return None
+    action = tx.need(Action, occasion.action)
+    root = tx.need(Inbox, action.root)
+    request = payloads.read(tx, root.text or root.reason) or ""
+    return ActionResult(book.call_of(tx, action), occasion.outcome, request[:_REQUEST], shown.rounds_left)
 
 
 def coming(tx: Tx, wake: ShownWake, zone: tzinfo) -> ComingWake:
@@ -86,7 +99,7 @@ def block_of(tx: Tx, occasion: Occasioned, shown: Manifest, zone: tzinfo) -> Blo
     def as_shown(ids: tuple[int, ...]) -> tuple[Item, ...]:
         return standing.marked(items.load(tx, ids, zone), shown.marks)
 
-    evidence = payloads.read(tx, shown.evidence)
+    evidence, tools = payloads.read(tx, shown.evidence), payloads.read(tx, shown.tools)
     return Block(
         at=clock.moment(shown.at, zone),
         occasion=occasion_of(tx, occasion, shown, zone),
@@ -97,6 +110,8 @@ def block_of(tx: Tx, occasion: Occasioned, shown: Manifest, zone: tzinfo) -> Blo
         wakes=tuple(coming(tx, wake, zone) for wake in shown.wakes),
         notices=tuple(payloads.read(tx, tx.need(Notice, notice).text) for notice in shown.notices),
         inputs=Evidence.model_validate_json(evidence).inputs if evidence and evidence != payloads.ERASED else (),
+        tools=catalogue.from_text(tools) if tools and tools != payloads.ERASED else (),
+        self_update_granted=shown.self_update_granted,
         truncated=shown.truncated,
     )
 
@@ -104,7 +119,7 @@ def block_of(tx: Tx, occasion: Occasioned, shown: Manifest, zone: tzinfo) -> Blo
 def proposal_of(tx: Tx, entry: Entry, commit: Commit, zone: tzinfo) -> Proposal:
     """The part of a proposal that was committed. It was validated then, so it is not validated again."""
     own = {turn.item for turn in entry.turns}
-    notes = (
+    notes = [
         Note.model_construct(
             key=payloads.read(tx, note.key),
             type=note.type,
@@ -117,11 +132,14 @@ def proposal_of(tx: Tx, entry: Entry, commit: Commit, zone: tzinfo) -> Proposal:
             claim=claims.as_proposed(tx, note.claim, zone) if note.claim else None,
         )
         for note in entry.notes
-    )
+    ]
+    action = commit.action and book.call_of(tx, tx.need(Action, commit.action.id))
     return Proposal.model_construct(
         kind=commit.transition,
         text=payloads.read(tx, commit.text),
-        notes=tuple(notes),
+        action=action,
+        update=selfhood.as_update(notes) if commit.transition is Transition.SELF_UPDATE else None,
+        notes=tuple(note for note in notes if not selfhood.is_reserved(note.key)),
         wakes=tuple(_asked(tx, wake, zone) for wake in entry.wakes if wake.owner in (Owner.SUBJECT, Owner.PERSON)),
         cancel_wakes=tuple(payloads.read(tx, key) for key in commit.cancelled),
         uncertainties=tuple(payloads.read(tx, doubt) for doubt in commit.uncertainties),

@@ -47,7 +47,8 @@ def graph(
         ending = _ENDINGS.get(attempt.state, EventType.SUBSTRATE_FAILED)
         last = add(ending, invoked, attempt.ended_at or now, attempt.id)
     selected = add(EventType.NULL_SELECTED if transition is Transition.NULL else EventType.TRANSITION_SELECTED, last)
-    effects = [notice.type for notice in entry.notices]
+    effects = [EventType.ACTION_INTENDED] * (transition is Transition.TOOL_ACTION)
+    effects += [notice.type for notice in entry.notices]
     effects += [EventType.MEMORY_WRITE_COMMITTED] * bool(entry.notes) + [EventType.WAKE_GRANTED] * bool(entry.wakes)
     frontier = [add(effect, selected) for effect in dict.fromkeys(effects)]
     return tuple(events), tuple(frontier or [selected])

@@ -20,6 +20,7 @@ class Space(NamedTuple):
 
     wanted: int
     most: int
+    tools: int = 0  # of which tools may take this many
 
 
 def cut(block: Block, *channels: Channel) -> tuple[Channel, ...]:
@@ -49,9 +50,9 @@ def appended(block: Block, space: Space, measure: Measure) -> Block | None:
 def fresh(whole: Block, space: Space, measure: Measure) -> Block:
     """The first block of a generation, with room to spare for the ticks that follow.
 
-    Pinned notes and evidence packets are never cut. Then come the occasion, notices, wakes, recall and recent turns.
+    Pinned notes and evidence packets are never cut. Then come tools, the occasion, notices, wakes, recall and turns.
     """
-    bare = replace(whole, recent=(), memory=(), again=(), wakes=(), notices=())
+    bare = replace(whole, recent=(), memory=(), again=(), wakes=(), notices=(), tools=())
     block = _with_text(bare, _LEAST_TEXT)
     floor = measure(block)
     if floor > space.most:
@@ -78,6 +79,10 @@ def fresh(whole: Block, space: Space, measure: Measure) -> Block:
 
         return grown(make, len(values), share) if values else block
 
+    if whole.tools:
+        block = part("tools", Channel.TOOLS, whole.tools, min(0.7, space.tools / max(1, space.wanted - floor)))
+        left_out = [Channel.TOOLS] * (block.tools != whole.tools)
+        bare, floor = replace(bare, tools=block.tools, truncated=cut(bare, *left_out)), measure(block)
     text = len(whole.occasion.text or "")
     if text > _LEAST_TEXT:
         most = min(text, space.wanted * _CHARACTERS_PER_TOKEN)

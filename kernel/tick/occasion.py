@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from cogg.kernel import inbox, notices
+from cogg.kernel.actions import book as actions
 from cogg.kernel.chain.records import Entry, EventType, Hold
 from cogg.kernel.core import Core
 from cogg.kernel.failures import CoggError, FailureClass
@@ -55,13 +56,17 @@ def occasion(
 
 
 def _choose(core: Core, tx: Tx, evidence: Evidence | None, until: int | None) -> Chosen | TickResult:
-    awaited = None if until is None else tx.need(Inbox, until)
+    awaited, action = (None, None) if until is None else actions.follow(tx, until)
+    if awaited and action:
+        return reports.stopped_at(core, tx, awaited, action)
     if awaited and awaited.state != InboxState.PENDING:
         return reports.settled(core, tx, awaited)
     if tx.state.hold:
         return reports.waiting(core, tx, awaited)
     agenda = Agenda(tx, core.settings)
     row = agenda.ready(people_only=awaited is not None)
+    if awaited and awaited.action and not (row or agenda.obstacle(awaited, asked=True)):
+        row = awaited  # rounds that the subject began, whose action this person has decided on
     if evidence:
         return _bound(core, tx, agenda, evidence, row)
     reminder = inbox.first_reminder(tx)

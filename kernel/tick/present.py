@@ -5,6 +5,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from cogg.kernel import clock, notices
+from cogg.kernel.actions import intents
+from cogg.kernel.actions.catalogue import NO_TOOLS, Catalogue
 from cogg.kernel.beliefs import standing
 from cogg.kernel.beliefs.reading import Reading
 from cogg.kernel.chain import log
@@ -13,11 +15,12 @@ from cogg.kernel.core import Core
 from cogg.kernel.memory import compaction, items, recall
 from cogg.kernel.seam.evidence import Evidence
 from cogg.kernel.seam.present import Block, Channel, ComingWake, Coverage, Item, OccasionKind, Present
-from cogg.kernel.seam.substrate import Profile, Substrate
+from cogg.kernel.seam.substrate import Capability, Profile, Substrate
+from cogg.kernel.seam.tools import ActionState, Tool
 from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.tables import Inbox, Origin, State
-from cogg.kernel.tick import context, fitting
+from cogg.kernel.tick import context, fitting, offering
 from cogg.kernel.tick.context import Context
 from cogg.kernel.wakes import book
 
@@ -56,6 +59,7 @@ class Draft:
     manifest: Manifest
     new_tokens: int
     room: int  # the output limit
+    catalogue: Catalogue = NO_TOOLS  # every tool that it may call, shown or not
 
 
 class _Gathered(NamedTuple):
@@ -72,8 +76,9 @@ class _Gathered(NamedTuple):
 def present(core: Core, occasion: Inbox, ask: Ask, evidence: Evidence | None = None) -> Draft:
     """Measuring may load a model, so it is done after the store is read, outside any transaction."""
     profile = ask.substrate.profile
+    catalogue = offering.catalogue_for(core, occasion, profile)
     with core.read() as tx:
-        found = _gather(core, tx, occasion, evidence, profile)
+        found = _gather(core, tx, occasion, evidence, profile, catalogue)
     room = min(max(profile.max_output_tokens or ask.tokens_left, 2 * ask.more_room_than), ask.tokens_left)
     earlier, block, tokens = None, found.whole, 0
     if profile.window:
@@ -98,7 +103,7 @@ def present(core: Core, occasion: Inbox, ask: Ask, evidence: Evidence | None = N
     )
     new_tokens = max(0, tokens - earlier.tokens) if earlier else tokens
     built = _present(core, found, ask, earlier, block)
-    return Draft(ask, occasion, evidence, found.state, built, shown, new_tokens, room)
+    return Draft(ask, occasion, evidence, found.state, built, shown, new_tokens, room, catalogue)
 
 
 def occasioned(row: Inbox) -> Occasioned:
@@ -114,6 +119,8 @@ def occasioned(row: Inbox) -> Occasioned:
         cause=row.cause,
         reminder=row.deliver_by is not None,
         missed=row.missed,
+        action=row.action,
+        outcome=ActionState(row.outcome) if row.outcome else None,
     )
 
 
@@ -122,12 +129,17 @@ def context_name(state: State) -> str:
 
 
 def coverage(blocks: tuple[Block, ...]) -> tuple[Coverage, ...]:
-    """What the newest block cut, and the turns from before the context began."""
-    truncated = {*blocks[-1].truncated, *({Channel.EXPERIENCES} & {*blocks[0].truncated})}
+    """What the newest block cut, and the turns and tools that the context began without."""
+    truncated = {*blocks[-1].truncated, *({Channel.EXPERIENCES, Channel.TOOLS} & {*blocks[0].truncated})}
     return tuple([cut if cut.channel in truncated else whole for whole, cut in zip(_WHOLE, _CUT, strict=True)])
 
 
-def _gather(core: Core, tx: Tx, row: Inbox, evidence: Evidence | None, profile: Profile) -> _Gathered:
+def callable_tools(blocks: tuple[Block, ...], ranked: tuple[Tool, ...]) -> tuple[Tool, ...]:
+    result, shown = blocks[-1].occasion.result, {tool.name for tool in blocks[0].tools}
+    return () if result and not result.rounds_left else tuple([tool for tool in ranked if tool.name in shown])
+
+
+def _gather(core: Core, tx: Tx, row: Inbox, evidence: Evidence | None, profile: Profile, catalogue: Catalogue) -> _Gathered:
     state, zone, occasion = tx.state, core.settings.zone, occasioned(row)
     shown = Manifest(
         at=tx.now,
@@ -138,22 +150,27 @@ def _gather(core: Core, tx: Tx, row: Inbox, evidence: Evidence | None, profile: 
         dialect=profile.dialect,
         last_item=state.items,
         woken=tuple(wake.reason for wake in book.waiting_for(tx, occasion.kind) if wake.reason),
+        rounds_left=intents.rounds_left(tx, core.settings, row) if row.action else 0,
+        self_update_granted=state.self_grant == row.id and Capability.UPDATE_SELF in profile.capabilities,
     )
     happened = context.occasion_of(tx, occasion, shown, zone)
     reading = Reading(tx)
     summarising = occasion.kind is OccasionKind.MEMORY_PRESSURE
-    if summarising:
+    if Capability.READ_MEMORY not in profile.capabilities:
+        recent, memory, more_turns = [], [], False
+    elif summarising:
         recent, memory, more_turns = items.unsummarised(tx, zone, limit=compaction.MOST_TURNS), [], False
     else:
         recent = _recent(core, tx)
         more_turns, recent = len(recent) > RECENT, recent[-RECENT:]
-        query = "\n".join(filter(None, (happened.text, happened.reason)))
+        query = "\n".join(filter(None, (happened.result.request,) if happened.result else (happened.text, happened.reason)))
         memory = recall.recall(tx, query, zone, limit=RECALLED, quick=True, embedder=core.embedder)
     booked = list(islice((wake for wake, _ in book.coming(tx) if wake.owner is not Owner.IDLE), WAKES + 1))
     wakes = [ShownWake.model_validate(wake, from_attributes=True) for wake in booked[:WAKES]]
     news = notices.newest(tx, after=state.noticed, limit=NOTICES + 1)
     cuts = {Channel.COMMITMENTS: len(booked) > WAKES, Channel.FAILURES: len(news) > NOTICES}
     coming = {context.coming(tx, wake, zone): wake for wake in wakes}
+    offer = offering.offer(catalogue, happened, profile)
     whole = Block(
         at=clock.moment(tx.now, zone),
         occasion=happened,
@@ -163,9 +180,13 @@ def _gather(core: Core, tx: Tx, row: Inbox, evidence: Evidence | None, profile: 
         wakes=tuple(coming),
         notices=tuple(payloads.read(tx, notice.text) for notice in news[-NOTICES:]),
         inputs=evidence.inputs if evidence else (),
+        tools=offer.tools,
+        self_update_granted=shown.self_update_granted,
         truncated=tuple(channel for channel, is_cut in (cuts | {Channel.EXPERIENCES: more_turns}).items() if is_cut),
     )
     earlier = _continuable(core, reading, profile) if profile.window and not summarising else None
+    if earlier and not offer.is_met_by(earlier.blocks[0]):
+        earlier = None
     return _Gathered(state, shown, whole, coming, [notice.id for notice in news[-NOTICES:]], earlier)
 
 
@@ -202,6 +223,7 @@ def _fit(core: Core, found: _Gathered, ask: Ask, window: int, room: int) -> tupl
     space = fitting.Space(window - max(kept_free, min(room, _LEAST_OUTPUT)), window - min(room, _LEAST_OUTPUT))
     if ask.smaller_than is not None:
         space = fitting.Space(min(space.wanted, ask.smaller_than * 2 // 3), min(space.most, ask.smaller_than - 1))
+    space = space._replace(tools=window // 4)
     sizes: dict[int, tuple[Block, int]] = {}
 
     def measure(earlier: Context | None, block: Block) -> int:
@@ -228,6 +250,7 @@ def _only_new(found: _Gathered, earlier: Context) -> Block:
     block = replace(
         whole,
         pinned=new(whole.pinned),
+        tools=(),
         recent=recent,
         memory=new(whole.memory),
         again=tuple(item for item in whole.memory[:_AGAIN] if items.number(item.id) in earlier.items),
@@ -268,6 +291,8 @@ def _present(core: Core, found: _Gathered, ask: Ask, earlier: Context | None, bl
         wakes=seen.wakes,
         notices=block.notices,
         inputs=block.inputs,
+        tools=callable_tools(blocks, whole.tools),
+        self_update_granted=block.self_update_granted,
         coverage=coverage(blocks),
         blocks=blocks,
         repair=ask.repair,

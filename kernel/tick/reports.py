@@ -1,16 +1,20 @@
 """Building the result of a tick from what is stored."""
 
+from datetime import datetime
+
 from cogg.kernel import clock
+from cogg.kernel.actions import book
 from cogg.kernel.chain import log
 from cogg.kernel.chain.records import Commit
 from cogg.kernel.core import Core
 from cogg.kernel.failures import CoggError, FailureClass
 from cogg.kernel.seam.proposal import Transition
+from cogg.kernel.seam.tools import ActionState
 from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx, damaged
-from cogg.kernel.store.tables import Inbox, InboxState
+from cogg.kernel.store.tables import Action, Inbox, InboxState
 from cogg.kernel.tick import receipts
-from cogg.kernel.tick.agenda import Agenda
+from cogg.kernel.tick.agenda import Agenda, waits_for
 from cogg.kernel.tick.health import NEVER
 from cogg.kernel.tick.results import TickResult, TickStatus
 
@@ -22,7 +26,6 @@ _STATUSES = {
 
 
 def result(core: Core, tx: Tx, status: TickStatus, row: Inbox | None = None, **fields: object) -> TickResult:
-    at = Agenda(tx, core.settings).next_at()
     return TickResult.model_validate(
         {
             "status": status,
@@ -31,16 +34,24 @@ def result(core: Core, tx: Tx, status: TickStatus, row: Inbox | None = None, **f
             "head": tx.state.head,
             "occasion": str(row.id) if row else None,
             "occasion_kind": row.kind if row else None,
-            "next_wake_at": None if at is None else clock.stamp(at, core.settings.zone),
+            "began": str(row.root) if row and row.root else None,
+            "next_wake_at": next_wake(core, tx),
         }
         | fields
     )
 
 
+def next_wake(core: Core, tx: Tx) -> datetime | None:
+    at = Agenda(tx, core.settings).next_at()
+    return None if at is None else clock.stamp(at, core.settings.zone)
+
+
 def committed(core: Core, tx: Tx, row: Inbox, head: str, commit: Commit) -> TickResult:
     speech = payloads.read(tx, commit.text) if commit.transition is Transition.SPEECH else None
-    fields = {"tick": commit.tick, "head": head, "kind": commit.transition, "speech": speech}
+    fields: dict[str, object] = {"tick": commit.tick, "head": head, "kind": commit.transition, "speech": speech}
     fields["unprompted"] = speech is not None and not commit.awaited
+    if commit.action:
+        fields["action"] = book.status(tx, tx.need(Action, commit.action.id), core.settings.zone)
     by = {"substrate": commit.bindings[-1].substrate, "usage": commit.bindings[-1].usage} if commit.present else {}
     return result(core, tx, TickStatus.COMMITTED, row, **fields, **by)
 
@@ -64,6 +75,29 @@ def waiting(core: Core, tx: Tx, row: Inbox | None = None) -> TickResult:
     status = _STATUSES.get(wait.error.failure_class, TickStatus.FAILED if row else TickStatus.WAITING)
     error = agenda.envelope(wait.error, wait.until)
     return result(core, tx, status, wait.occasion, waiting_for=wait.reason, error=error)
+
+
+def stopped_at(core: Core, tx: Tx, row: Inbox, action: Action) -> TickResult:
+    """The rounds of an occasion have come to an action that has no result."""
+    shown = {"kind": Transition.TOOL_ACTION, "action": book.status(tx, action, core.settings.zone)}
+    if action.state == ActionState.CANCELLED:
+        error = CoggError(FailureClass.CANCELLED, "CANCELLED", f"Action {book.name(action.id)} was cancelled.")
+        return result(core, tx, TickStatus.CANCELLED, row, error=error.envelope, **shown)
+    if action.state == ActionState.AWAITING_APPROVAL:
+        message = "A person must approve the action."
+        error = CoggError(FailureClass.AUTHORITY_REQUIRED, "APPROVAL_NEEDED", message, action=waits_for(action))
+        return result(core, tx, TickStatus.WAITING, row, waiting_for=error.action, error=error.envelope, **shown)
+    if tx.state.hold:
+        return waiting(core, tx, row).model_copy(update=shown)
+    return result(core, tx, TickStatus.WAITING, row, waiting_for=waits_for(action), **shown)
+
+
+def outcome(core: Core, tx: Tx, occasion: int) -> TickResult | None:
+    """What has become of an occasion and its tool rounds. None while a tick has yet to take up the last of them."""
+    row, action = book.follow(tx, occasion)
+    if action:
+        return stopped_at(core, tx, row, action)
+    return None if row.state == InboxState.PENDING else settled(core, tx, row)
 
 
 def settled(core: Core, tx: Tx, row: Inbox) -> TickResult:

@@ -2,6 +2,7 @@
 
 import enum
 
+from cogg.kernel.actions.book import ActionStatus
 from cogg.kernel.failures import ErrorEnvelope
 from cogg.kernel.seam.present import OccasionKind
 from cogg.kernel.seam.proposal import Abstention, Transition
@@ -29,7 +30,9 @@ class TickResult(Frozen):
     head: str
     occasion: str | None = None  # its id
     occasion_kind: OccasionKind | None = None
+    began: str | None = None  # for a tool_result, the occasion that began its rounds
     kind: Transition | None = None
+    action: ActionStatus | None = None
     speech: str | None = None
     unprompted: bool = False  # nobody was waiting for this speech
     earlier_speech: tuple[str, ...] = ()  # unprompted speech from ticks that ran first, such as an overdue reminder
@@ -40,3 +43,6 @@ class TickResult(Frozen):
     abstention: Abstention | None = None
     receipt: str | None = None  # of the abstention
     error: ErrorEnvelope | None = None
+
+    def follows_from(self, occasion: int) -> bool:
+        return str(occasion) in (self.occasion, self.began)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from cogg.kernel import clock, notices
+from cogg.kernel.actions.intents import ROUND_LIMIT
 from cogg.kernel.chain.records import Entry, EventType
 from cogg.kernel.core import Core
 from cogg.kernel.failures import CoggError, StoreError
@@ -115,7 +116,7 @@ class Route:
             tx.update(Inbox, row.id, strikes=row.strikes + 1)
             self._count_as_tick(tx)
             rejected = [it for it in refused if settings.reaction(it.failure_class) is Reaction.REFIT]
-            hopeless = len(rejected) == len(self._substrates)
+            hopeless = len(rejected) == len(self._substrates) or error.code == ROUND_LIMIT
             if hopeless or row.strikes + 1 >= settings.policy(error.failure_class).set_aside_after:
                 self._set_aside(tx, row, error)
         elif waits:

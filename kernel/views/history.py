@@ -6,6 +6,8 @@ from typing import Annotated
 from pydantic import SkipValidation
 
 from cogg.kernel import clock, configure
+from cogg.kernel.actions import book
+from cogg.kernel.actions.book import ActionStatus
 from cogg.kernel.chain import log
 from cogg.kernel.chain.log import Signed
 from cogg.kernel.chain.records import Binding, Commit, EventType
@@ -15,7 +17,7 @@ from cogg.kernel.seam.present import OccasionKind, Present
 from cogg.kernel.seam.proposal import NoteType, Transition
 from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
-from cogg.kernel.store.tables import Item, Notice
+from cogg.kernel.store.tables import Action, Inbox, Item, Notice
 from cogg.kernel.tick import context, present
 from cogg.kernel.values import Frozen, Moment
 from cogg.kernel.views.status import NoticeStatus, WakeStatus, recent_notices, wake_status
@@ -41,6 +43,7 @@ class CommitSummary(Frozen):
     heard: str | None  # the message, or the reason for waking
     kind: Transition
     speech: str | None
+    action: ActionStatus | None  # as it stands now
     unprompted: bool  # nobody was waiting for it
     substrate: str | None  # None where the kernel delivered a reminder by itself
     notes: tuple[WrittenNote, ...]
@@ -132,6 +135,7 @@ def _summary(tx: Tx, signed: Signed, zone: tzinfo) -> CommitSummary:
         heard=payloads.read(tx, commit.occasion.text or commit.occasion.reason),
         kind=commit.transition,
         speech=payloads.read(tx, commit.text) if commit.transition is Transition.SPEECH else None,
+        action=book.status(tx, tx.need(Action, commit.action.id), zone) if commit.action else None,
         unprompted=not commit.awaited,
         substrate=commit.bindings[-1].substrate if commit.present else None,
         notes=tuple(notes),
@@ -177,6 +181,10 @@ def _lost_to_erasure(tx: Tx, commit: Commit) -> bool:
     for signed in log.commits(tx, commit.present.first if commit.present else commit.tick, commit.tick):
         said, shown = _commit(signed), _commit(signed).present
         texts = [*signed.entry.payloads, said.text, said.occasion.reason, said.occasion.wake]
+        if said.occasion.action:
+            action = tx.need(Action, said.occasion.action)
+            root = tx.need(Inbox, action.root)
+            texts += [action.tool, action.args, root.text, root.reason]
         if shown:
             seen = {*shown.pinned, *shown.recent, *shown.memory, *shown.again}
             texts += [shown.settings, *shown.woken, *(part for wake in shown.wakes for part in (wake.key, wake.reason))]
@@ -207,6 +215,8 @@ def _present_then(core: Core, tx: Tx, commit: Commit) -> Present | None:
         wakes=block.wakes,
         notices=block.notices,
         inputs=block.inputs,
+        tools=present.callable_tools(blocks, blocks[0].tools),
+        self_update_granted=block.self_update_granted,
         coverage=present.coverage(blocks),
         blocks=blocks,
         repair=payloads.read(tx, shown.repair),
