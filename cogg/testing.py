@@ -122,7 +122,12 @@ def scripted(config: Path, script: Script, data_dir: Path) -> Runtime:
     apart = {"data_dir": str(data_dir), "orchestrator": "direct"}
     subjects = {name: subject.model_copy(update={"notify": ()}) for name, subject in real.subjects.items()}
     safe = real.model_copy(update={"runtime": real.runtime.model_copy(update=apart), "subjects": subjects})
-    return Runtime(Assembly(Project(config, safe), {name: _Standin(name, script, it.capabilities) for name, it in real.substrates.items()}))
+    return Runtime(
+        Assembly(
+            Project(config, safe),
+            {name: _Standin(name, script, it.capabilities) for name, it in real.substrates.items()},
+        )
+    )
 
 
 @pytest.fixture

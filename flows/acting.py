@@ -8,7 +8,6 @@ from cogg.kernel.actions import book, leases
 from cogg.kernel.actions.leases import Lease
 from cogg.kernel.failures import FailureClass
 from cogg.kernel.seam.tools import ActionState, Toolbox, ToolCall, ToolError, ToolResult
-
 from cogg.kernel.store.tables import Action
 from cogg.kernel.tick import reports
 from cogg.kernel.tick.results import TickResult

@@ -78,7 +78,11 @@ class Forgetting(Frozen):
 def forget(seat: Seat, selector: Selector, *, dry_run: bool, progress: Progress | None = None) -> Forgetting:
     core, scope = seat.core, selector.scope
     remote = [f"what was sent to {it.profile.name}" for it in seat.route if not it.profile.local]
-    beyond = ("earlier exports and backups", "model servers, tools and notifications that already have the text", *remote)
+    beyond = (
+        "earlier exports and backups",
+        "model servers, tools and notifications that already have the text",
+        *remote,
+    )
     if not core.born:
         return Forgetting(status=ForgetStatus.PLANNED if dry_run else ForgetStatus.COMPLETED, scope=scope)
     if dry_run:

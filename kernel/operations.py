@@ -20,7 +20,13 @@ from cogg.kernel.wakes import book, firing, grants, plan
 
 
 def submit(
-    core: Core, kind: OccasionKind, text: str, *, key: str | None = None, awaited: bool = False, self_update: bool = False
+    core: Core,
+    kind: OccasionKind,
+    text: str,
+    *,
+    key: str | None = None,
+    awaited: bool = False,
+    self_update: bool = False,
 ) -> int:
     inbox.check(text, key)
     with core.write() as tx:

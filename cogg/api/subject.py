@@ -16,7 +16,7 @@ from cogg.api.steps import Steps
 from cogg.api.ticker import Ticker
 from cogg.flows import ahead
 from cogg.flows.assembly import Assembly
-from cogg.kernel import clock, operations
+from cogg.kernel import clock, inbox, operations
 from cogg.kernel.chain import verify
 from cogg.kernel.chain.records import Hold
 from cogg.kernel.chain.verify import Verification
@@ -67,7 +67,9 @@ class Subject(Memory, Recall, Steps, Believing, Acting, Custody):
     ) -> TickResult:
         """Store a message and tick until it is settled, through any tool rounds. What cannot go on yet stays stored."""
         text, kind = texts.with_files(text, attach), OccasionKind.EXTERNAL_MESSAGE
-        return self._settle(operations.submit(self._core, kind, text, key=key, awaited=True, self_update=allow_self_update))
+        return self._settle(
+            operations.submit(self._core, kind, text, key=key, awaited=True, self_update=allow_self_update)
+        )
 
     def wake(self, reason: str = OPERATOR_REASON, *, key: str | None = None) -> TickResult:
         """Give the subject a tick now, as its operator."""
@@ -170,13 +172,22 @@ class Subject(Memory, Recall, Steps, Believing, Acting, Custody):
                 if result.speech and result.unprompted and not result.follows_from(occasion):
                     earlier.append(result.speech)
         finally:
-            if not (result and result.status is TickStatus.COMMITTED and result.follows_from(occasion) and not result.action):
+            if not (
+                result and result.status is TickStatus.COMMITTED and result.follows_from(occasion) and not result.action
+            ):
                 with suppress(StoreError):
                     operations.stop_awaiting(self._core, occasion)
         assert result
         # What stopped an earlier occasion is what this one waits for, too.
-        behind = {} if result.follows_from(occasion) else {"occasion": str(occasion), "occasion_kind": None, "began": None}
+        behind = (
+            {} if result.follows_from(occasion) else {"occasion": str(occasion), "occasion_kind": None, "began": None}
+        )
         return result.model_copy(update=behind | {"earlier_speech": tuple(earlier)}) if behind or earlier else result
+
+    def _has_left(self, result: TickResult) -> bool:
+        """Whether its occasion was cancelled or expired, and so stands in nobody's way."""
+        with self._core.read() as tx:
+            return result.occasion is not None and inbox.get_open(tx, result.occasion) is None
 
     def _ticks_until(self, occasion: int) -> Iterator[TickResult]:
         """Tick through the occasions ahead of this one, and sit out short retries."""
@@ -194,7 +205,7 @@ class Subject(Memory, Recall, Steps, Believing, Acting, Custody):
                 continue
             if not result.follows_from(occasion):
                 crashes += bool(error and error.failure_class in CRASHES)
-                if error is None or reaction in (Reaction.REPAIR, Reaction.REFIT):
+                if error is None or reaction in (Reaction.REPAIR, Reaction.REFIT) or self._has_left(result):
                     continue
                 if error.failure_class in CRASHES and crashes <= CRASHES_BEFORE_ASIDE:
                     continue

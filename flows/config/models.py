@@ -68,7 +68,8 @@ class SubjectSettings(Frozen):
     scheduler: Scheduler = Field(Scheduler(), description="How wakes are chosen.")
     schedules: dict[Name, Schedule] = Field(default_factory=dict, description="Repeating wakes, by key.")
     tools: dict[Pattern, Grant] = Field(
-        default_factory=dict, description="`allow`, `ask` or `deny`, by a tool's name or a pattern with `*`. Default: deny."
+        default_factory=dict,
+        description="`allow`, `ask` or `deny`, by a tool's name or a pattern with `*`. Default: deny.",
     )
     approvals_expire_after: Duration = Field(timedelta(days=1), description="How long an action may wait to be sent.")
     notify: Annotated[tuple[str, ...], _OneOrMore] = Field(

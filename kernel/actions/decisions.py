@@ -6,7 +6,7 @@ from cogg.kernel import inbox, notices
 from cogg.kernel.actions import book, intents
 from cogg.kernel.chain.records import Decision, Entry, EventType, Ruling
 from cogg.kernel.core import Core
-from cogg.kernel.failures import CoggError, ConfigError, FailureClass, StoreError
+from cogg.kernel.failures import CoggError, FailureClass, StoreError
 from cogg.kernel.seam.tools import ActionState
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.tables import Action, Inbox, InboxState

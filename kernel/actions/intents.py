@@ -65,13 +65,17 @@ def in_doubt(tx: Tx, sources: Iterable[int]) -> bool:
     return any(map(doubtful, sources))
 
 
-def check(tx: Tx, settings: Settings, row: Inbox, action: proposal.Action, catalogue: Catalogue, heard: str | None) -> None:
+def check(
+    tx: Tx, settings: Settings, row: Inbox, action: proposal.Action, catalogue: Catalogue, heard: str | None
+) -> None:
     """`heard` is the handle under which the occasion's own text was shown."""
     if grant(tx, settings, _began_under(tx, row), action.tool) is Grant.DENY:
         raise _refusal("TOOL_DENIED", f"This subject is not granted the tool {action.tool!r}.")
     if not rounds_left(tx, settings, row):
         limit = settings.limits.max_recursive_cogg_rounds
-        message = f"No tool call is left for this occasion (`max_recursive_cogg_rounds` is {limit}). Answer without one."
+        message = (
+            f"No tool call is left for this occasion (`max_recursive_cogg_rounds` is {limit}). Answer without one."
+        )
         raise _refusal(ROUND_LIMIT, message)
     catalogue.check(action)
     cited = set(action.sources) - {heard}

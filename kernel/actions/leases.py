@@ -60,7 +60,9 @@ def finish(core: Core, lease: Lease, outcome: ToolResult | ToolError) -> None:
         if row.fence != lease.fence or row.state != ActionState.DISPATCHED:
             return
         # What comes back may quote what was forgotten while the call was out.
-        withheld = " What it returned is withheld, as something was forgotten meanwhile." * (tx.state.epoch != lease.epoch)
+        withheld = " What it returned is withheld, as something was forgotten meanwhile." * (
+            tx.state.epoch != lease.epoch
+        )
         if isinstance(outcome, ToolResult):
             state = ActionState.FAILED if outcome.failed else ActionState.SUCCEEDED
             book.end(tx, row, state, f"{state}.{withheld}", text="" if withheld else outcome.text)

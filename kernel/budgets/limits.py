@@ -19,6 +19,8 @@ class Limits(Frozen):
     max_cost_per_day: Amount = Field(
         1.0, description="Money in any 24 hours, in the currency of `price`. Self-started ticks may use half."
     )
-    max_recursive_cogg_rounds: Positive = Field(8, description="Calls to substrates in one tick, and tool calls that follow from one occasion.")
+    max_recursive_cogg_rounds: Positive = Field(
+        8, description="Calls to substrates in one tick, and tool calls that follow from one occasion."
+    )
     max_gpu_seconds_per_hour: Amount | None = Field(None, description="Seconds of calls on this machine, in any hour.")
     max_energy_budget_wh: Amount | None = Field(None, description="Watt-hours in any 24 hours, from `watts`.")

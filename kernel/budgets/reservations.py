@@ -56,7 +56,9 @@ def reserve(tx: Tx, shared: Ledger, settings: Settings, demand: Demand) -> Reser
     compute = [cap for cap in binding if rates.get(cap.meter)]
     settled = [row.seconds for row in earlier if row.state == AttemptState.COMMITTED]
     expected = max(settled[-1] if settled else 0, 0.05)
-    need = {"ticks": demand.ticks, "tokens": tokens, "cost": cost} | {cap.meter: expected * rates[cap.meter] for cap in compute}
+    need = {"ticks": demand.ticks, "tokens": tokens, "cost": cost} | {
+        cap.meter: expected * rates[cap.meter] for cap in compute
+    }
     _require(tx, settings, binding, charges, need)
     for cap in compute:
         timeout = min(timeout, (cap.limit - cap.used(charges, tx.now)) / rates[cap.meter])
@@ -98,7 +100,9 @@ def _per_second(profile: Profile) -> dict[str, float]:
 
 def _charge(demand: Demand, ticks: int, tokens: int, cost: float, seconds: float) -> Charge:
     compute = {meter: round(rate * seconds, 6) for meter, rate in _per_second(demand.profile).items()}
-    return Charge(ticks=0 if demand.origin is Origin.PERSON else ticks * demand.ticks, tokens=tokens, cost=cost, **compute)
+    return Charge(
+        ticks=0 if demand.origin is Origin.PERSON else ticks * demand.ticks, tokens=tokens, cost=cost, **compute
+    )
 
 
 def _require(

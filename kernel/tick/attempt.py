@@ -45,7 +45,9 @@ def admit(core: Core, draft: Draft, *, hosted: bool = False) -> Admission:
     with core.write() as tx:
         check_anchors(tx, draft)
         core.signing_key(tx)  # nothing is paid for that could not be signed
-        demand = Demand(profile, Origin(row.origin), draft.manifest.tokens, draft.new_tokens, draft.room, int(not row.action))
+        demand = Demand(
+            profile, Origin(row.origin), draft.manifest.tokens, draft.new_tokens, draft.room, int(not row.action)
+        )
         reservation = reservations.reserve(tx, core.ledger, core.settings, demand)
         evidence = payloads.put(tx, draft.evidence.model_dump_json()) if draft.evidence else None
         attempt = tx.insert(

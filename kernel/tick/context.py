@@ -133,7 +133,7 @@ def proposal_of(tx: Tx, entry: Entry, commit: Commit, zone: tzinfo) -> Proposal:
         )
         for note in entry.notes
     ]
-    action = commit.action and book.call_of(tx, tx.need(Action, commit.action.id))
+    action = book.call_of(tx, tx.need(Action, commit.action.id)) if commit.action else None
     return Proposal.model_construct(
         kind=commit.transition,
         text=payloads.read(tx, commit.text),

@@ -39,7 +39,9 @@ def catalogue_for(core: Core, row: Inbox, profile: Profile) -> Catalogue:
 def offer(catalogue: Catalogue, occasion: Occasion, profile: Profile) -> Offer:
     if not (catalogue.tools and profile.window):
         return Offer(catalogue.tools)
-    relevant = catalogue.relevant((occasion.result.request if occasion.result else occasion.text or occasion.reason) or "")
+    relevant = catalogue.relevant(
+        (occasion.result.request if occasion.result else occasion.text or occasion.reason) or ""
+    )
     names = {tool.name for tool in relevant}
     return Offer((*relevant, *(it for it in catalogue.tools if it.name not in names)), tuple(relevant[:_NEEDED]))
 

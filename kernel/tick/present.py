@@ -139,7 +139,9 @@ def callable_tools(blocks: tuple[Block, ...], ranked: tuple[Tool, ...]) -> tuple
     return () if result and not result.rounds_left else tuple([tool for tool in ranked if tool.name in shown])
 
 
-def _gather(core: Core, tx: Tx, row: Inbox, evidence: Evidence | None, profile: Profile, catalogue: Catalogue) -> _Gathered:
+def _gather(
+    core: Core, tx: Tx, row: Inbox, evidence: Evidence | None, profile: Profile, catalogue: Catalogue
+) -> _Gathered:
     state, zone, occasion = tx.state, core.settings.zone, occasioned(row)
     shown = Manifest(
         at=tx.now,
@@ -156,6 +158,7 @@ def _gather(core: Core, tx: Tx, row: Inbox, evidence: Evidence | None, profile: 
     happened = context.occasion_of(tx, occasion, shown, zone)
     reading = Reading(tx)
     summarising = occasion.kind is OccasionKind.MEMORY_PRESSURE
+    memory: list[Item]
     if Capability.READ_MEMORY not in profile.capabilities:
         recent, memory, more_turns = [], [], False
     elif summarising:
@@ -163,7 +166,9 @@ def _gather(core: Core, tx: Tx, row: Inbox, evidence: Evidence | None, profile: 
     else:
         recent = _recent(core, tx)
         more_turns, recent = len(recent) > RECENT, recent[-RECENT:]
-        query = "\n".join(filter(None, (happened.result.request,) if happened.result else (happened.text, happened.reason)))
+        query = "\n".join(
+            filter(None, (happened.result.request,) if happened.result else (happened.text, happened.reason))
+        )
         memory = recall.recall(tx, query, zone, limit=RECALLED, quick=True, embedder=core.embedder)
     booked = list(islice((wake for wake, _ in book.coming(tx) if wake.owner is not Owner.IDLE), WAKES + 1))
     wakes = [ShownWake.model_validate(wake, from_attributes=True) for wake in booked[:WAKES]]

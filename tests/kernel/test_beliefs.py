@@ -400,7 +400,7 @@ def test_a_tick_may_form_nothing_or_plain_notes_and_invents_no_claim(subject, sc
 
 def test_an_overdue_task_stays_open_and_shown_and_grants_nothing(subject, script, clock):
     subject.add_note("pay", "Pay the gardener.", type="task", due=now() + HOUR)
-    script.answers({"kind": "tool_action"}, null(), null())
+    script.answers({"kind": "tool_action", "action": {"tool": "pay"}}, null(), null())
     clock.tick(timedelta(days=90))
     subject.tick()
     subject.message("Unrelated.")

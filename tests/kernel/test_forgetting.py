@@ -299,7 +299,8 @@ def test_every_place_that_could_keep_text_is_known_to_forgetting(marked, project
     cleared = {"payload.text", "payload.salt"}
     without_content = {
         "record": "body signature",
-        "inbox": "kind origin state seals failure code",
+        "inbox": "kind origin state seals failure code outcome",
+        "action": "nonce state code owner",
         "attempt": "substrate model state origin seals failure code usage",
         "receipt": "id body",
         "health": "substrate failure code action",

@@ -54,13 +54,43 @@ def upgrade() -> None:
         sa.Column("failure", sa.String),
         sa.Column("code", sa.String),
         sa.Column("tick", LONG),
+        sa.Column("action", LONG),
+        sa.Column("outcome", sa.String),
+        sa.Column("root", LONG),
     )
+    op.create_index("inbox_action", "inbox", ["action"], sqlite_where=sa.text("action IS NOT NULL"))
     op.create_index("inbox_key", "inbox", ["key"], unique=True, sqlite_where=sa.text("key IS NOT NULL"))
     op.create_index("inbox_open", "inbox", ["state", "priority", "id"], sqlite_where=sa.text("open = 1"))
     op.create_index(
         "inbox_reminders", "inbox", ["deliver_by"], sqlite_where=sa.text("open = 1 AND deliver_by IS NOT NULL")
     )
     op.create_index("inbox_wake", "inbox", ["wake"], sqlite_where=sa.text("open = 1 AND wake IS NOT NULL"))
+    op.create_table(
+        "action",
+        sa.Column("id", LONG, primary_key=True),
+        sa.Column("seq", LONG, nullable=False),
+        sa.Column("tick", LONG, nullable=False),
+        sa.Column("at", LONG, nullable=False),
+        sa.Column("occasion", LONG, nullable=False),
+        sa.Column("root", LONG, nullable=False),
+        sa.Column("round", sa.Integer, nullable=False),
+        sa.Column("tool", LONG, nullable=False),
+        sa.Column("args", LONG, nullable=False),
+        sa.Column("authority", LONG, nullable=False),
+        sa.Column("nonce", sa.String, nullable=False),
+        sa.Column("expires_at", LONG, nullable=False),
+        sa.Column("state", sa.String, nullable=False),
+        sa.Column("code", sa.String),
+        sa.Column("open", sa.Integer, nullable=False),
+        sa.Column("approval", LONG),
+        sa.Column("owner", sa.String),
+        sa.Column("fence", sa.Integer, nullable=False),
+        sa.Column("lease_until", LONG),
+        sa.Column("epoch", sa.Integer, nullable=False),
+        sa.Column("result", LONG),
+    )
+    op.create_index("action_open", "action", ["id"], sqlite_where=sa.text("open = 1"))
+    op.create_index("action_root", "action", ["root", "id"])
     op.create_table(
         "attempt",
         sa.Column("id", LONG, primary_key=True),
@@ -133,6 +163,7 @@ def upgrade() -> None:
         sa.Column("head", sa.String, nullable=False),
         sa.Column("settings", LONG, nullable=False),
         sa.Column("hold", sa.String),
+        sa.Column("self_grant", LONG),
         sa.Column("epoch", sa.Integer, nullable=False),
         sa.Column("erasing", sa.Integer, nullable=False),
         sa.Column("revised", LONG, nullable=False),
