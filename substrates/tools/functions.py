@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from pathlib import Path
@@ -31,30 +30,26 @@ class Function:
     def __init__(self, name: str, root: Path) -> None:
         self.name = name
         self._root = root
-        self._loop: Loop | None = None
-        self._lock = threading.Lock()
+        self._loop = Loop()
+        self._loaded: Callable[..., object] | None = None
 
-    @functools.cached_property
-    def target(self) -> Callable[..., object]:
+    def load(self) -> Callable[..., object]:
         try:
-            return load(self.name, self._root)
+            self._loaded = self._loaded or load(self.name, self._root)
+            return self._loaded
         except (Exception, SystemExit) as error:
             raise _unusable(f"Cannot load {self.name}: {type(error).__name__}: {error}.") from None
 
     def run(self, call: ToolCall, /, *args: object, **kwargs: object) -> object:
         """Give what it returns, or raise what it raises."""
-        work = functools.partial(self.target, *args, **kwargs)
+        work = functools.partial(self.load(), *args, **kwargs)
         check(call, sent=False)
         try:
             returned = bounded.run(work, Call(0, call.deadline, call.cancelled))
         except SubstrateError:
             check(call)
             raise
-        if not inspect.isawaitable(returned):
-            return returned
-        with self._lock:
-            loop = self._loop = self._loop or Loop()
-        return loop.run(_settled(returned), call).result()
+        return self._loop.run(_settled(returned), call).result() if inspect.isawaitable(returned) else returned
 
     def find(self, call: ToolCall) -> ToolResult | None:
         """Use it as a lookup."""
@@ -68,10 +63,7 @@ class Function:
         return None if found is None else _result(found)
 
     def close(self) -> None:
-        with self._lock:
-            loop, self._loop = self._loop, None
-        if loop:
-            loop.close()
+        self._loop.close()
 
 
 class FunctionTool(Toolbox):
@@ -80,14 +72,14 @@ class FunctionTool(Toolbox):
         self._name = name
         self._function = Function(settings.call, root)
         self._lookup = Function(settings.lookup, root) if settings.lookup else None
-        self._signature = Kept(self._read)
+        self._signature = Kept[_Signature]()
 
     def tools(self) -> tuple[Tool, ...]:
-        return (self._signature.get().tool,)
+        return (self._signature.get(self._read).tool,)
 
     def call(self, call: ToolCall) -> ToolResult:
         try:
-            bound = self._signature.get().bind(call)
+            bound = self._signature.get(self._read).bind(call)
         except ValidationError as error:
             return ToolResult(f"The arguments are invalid: {explain(error)}.", failed=True)
         try:
@@ -106,9 +98,9 @@ class FunctionTool(Toolbox):
             function.close()
 
     def _read(self) -> "_Signature":
-        function = self._function.target
+        function = self._function.load()
         if self._lookup:
-            assert self._lookup.target  # a misspelling shows now, and not after a crash
+            self._lookup.load()  # a misspelling shows now, and not after a crash
         try:
             return _Signature(self._name, function)
         except Exception as error:

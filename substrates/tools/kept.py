@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from cogg.kernel import clock
+from cogg.kernel.failures import FailureClass
 from cogg.kernel.seam.tools import ToolError
 
 T = TypeVar("T")
@@ -12,30 +13,31 @@ FIRST_PAUSE, LONGEST_PAUSE = 5.0, 600.0
 
 
 class Kept(Generic[T]):
-    def __init__(self, fetch: Callable[[], T]) -> None:
-        self._fetch = fetch
+    def __init__(self) -> None:
         self._lock = threading.Lock()
         self._value: T | None = None
         self._failure: ToolError | None = None
         self._pause = self._until = 0.0
 
-    def get(self) -> T:
+    def get(self, fetch: Callable[[], T], good: Callable[[T], bool] = bool) -> T:
         with self._lock:
-            if (value := self._value) is not None:
-                return value
-            if self._failure and clock.running() < self._until:
+            if self._value is not None and good(self._value):
+                return self._value
+            self._value, began = None, clock.running()
+            if self._failure and began < self._until:
                 raise self._failure.with_traceback(None)
-            began = clock.running()
             try:
-                self._value = value = self._fetch()
+                self._value = fetch()
             except ToolError as error:
-                # A server that hangs holds up ticks for a tenth of the time at most.
-                self._pause = min(max(FIRST_PAUSE, 2 * self._pause, 10 * (clock.running() - began)), LONGEST_PAUSE)
-                self._failure, self._until = error, clock.running() + self._pause
+                if error.failure_class is FailureClass.CAPABILITY_UNAVAILABLE:  # and not one caller's own deadline
+                    # A server that hangs holds up ticks for a tenth of the time at most.
+                    self._pause = min(max(FIRST_PAUSE, 2 * self._pause, 10 * (clock.running() - began)), LONGEST_PAUSE)
+                    self._failure, self._until = error, clock.running() + self._pause
                 raise
             self._failure, self._pause = None, 0
-            return value
+            return self._value
 
-    def drop(self) -> None:
-        """Fetch it again when it is next asked for. This never waits."""
-        self._value = self._failure = None
+    def drop(self) -> T | None:
+        """Give up the value, without waiting for a fetch."""
+        value, self._value = self._value, None
+        return value
