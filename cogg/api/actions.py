@@ -1,20 +1,30 @@
 """The part of a subject that decides on its actions, and keeps its self-state."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from cogg.api.arguments import checked, whole_number
 from cogg.kernel import inbox, operations, selfhood
 from cogg.kernel.actions import book, decisions
 from cogg.kernel.actions.book import ActionStatus
 from cogg.kernel.actions.decisions import Cancellation
+from cogg.kernel.actions.grants import Grant, grant_of
 from cogg.kernel.chain.records import Ruling
 from cogg.kernel.core import Core
 from cogg.kernel.failures import ConfigError
 from cogg.kernel.seam.proposal import Commitment, SelfUpdate
-from cogg.kernel.seam.tools import ActionState, Tool
+from cogg.kernel.seam.tools import ActionState
 from cogg.kernel.selfhood import SelfState
 from cogg.kernel.tick import reports
 from cogg.kernel.tick.results import TickResult
+from cogg.kernel.values import Frozen
+
+
+class GrantedTool(Frozen):
+    name: str
+    grant: Grant
+    description: str
+    parameters: dict[str, Any]  # a JSON Schema
 
 
 class Acting:
@@ -22,9 +32,15 @@ class Acting:
     _changed: Callable[[], None]
     _settle: Callable[[int], TickResult]
 
-    def tools(self) -> tuple[Tool, ...]:
+    def tools(self) -> tuple[GrantedTool, ...]:
         """The tools that it is granted. This starts their servers."""
-        return self._core.kit.catalogue().tools
+        grants = self._core.settings.tools
+        return tuple(
+            GrantedTool(
+                name=it.name, grant=grant_of(grants, it.name), description=it.description, parameters=dict(it.schema)
+            )
+            for it in self._core.kit.catalogue().tools
+        )
 
     def approvals(self) -> tuple[ActionStatus, ...]:
         """The actions that wait for approval, oldest first."""

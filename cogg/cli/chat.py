@@ -1,6 +1,7 @@
 """`cogg chat`: a conversation in the terminal."""
 
 import sys
+import termios
 import threading
 
 from cogg.api.runtime import open
@@ -9,7 +10,8 @@ from cogg.cli import output, render
 from cogg.cli.options import DEFAULTS, Options
 from cogg.cli.talk import show_effects
 from cogg.kernel import clock
-from cogg.kernel.failures import CoggError, ConfigError
+from cogg.kernel.failures import CoggError, ConfigError, FailureClass
+from cogg.kernel.seam.tools import ActionState
 from cogg.kernel.tick.results import TickResult
 
 
@@ -30,7 +32,8 @@ class _Chat:
         self._seen = subject.status().tick
         self._printing = threading.Lock()
         self._over = over  # setting it also cancels a tick in flight
-        self._typing = False
+        self._typing = ""  # the prompt at which a line is being typed
+        self._asked: set[str] = set()
 
     def run(self) -> None:
         if self._interactive:
@@ -40,34 +43,59 @@ class _Chat:
         watcher = threading.Thread(target=self._watch, daemon=True)
         watcher.start()
         try:
-            while (said := self._read()) is not None:
+            self._ask_approvals()
+            while (said := self._read("you: ")) is not None:
                 if said.strip():
                     self._send(said)
+                self._ask_approvals()
         finally:
             self._over.set()
             watcher.join()
         self._show_unprompted()
 
-    def _read(self) -> str | None:
-        self._typing = self._interactive
+    def _read(self, prompt: str) -> str | None:
+        self._typing = prompt if self._interactive else ""
         try:
-            return input("you: " if self._interactive else "")
+            return input(self._typing)
         except EOFError:
             if self._interactive:
                 output.line()
             return None
         finally:
-            self._typing = False
+            self._typing = ""
 
     def _send(self, said: str) -> None:
         try:
-            result = self._subject.message(said)
+            self._show(self._subject.message(said))
         except ConfigError as error:
             output.complain(error.envelope)
-            return
+
+    def _ask_approvals(self) -> None:
+        """Only a person at a terminal is asked, so that no piped line is taken for a yes."""
+        while self._interactive and (new := [it for it in self._subject.approvals() if it.id not in self._asked]):
+            self._asked.add((action := new[0]).id)
+            with self._printing:
+                output.line(f"{self._subject.name} asks for approval:")
+                render.approval(action)
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)  # what was typed before the call was shown is no answer
+            answer = (self._read("Allow it? [y]es, [n]o, Enter for later: ") or "").strip().lower()
+            try:
+                if answer in ("y", "yes"):
+                    self._show(self._subject.approve(action.id))
+                elif answer in ("n", "no"):
+                    self._show(self._subject.deny(action.id))
+                else:
+                    output.aside(f"It waits for `cogg approve {action.id}` or `cogg deny {action.id}`.")
+            except CoggError as error:
+                output.complain(error.envelope)
+
+    def _show(self, result: TickResult) -> None:
         self.results.append(result)
         self._show_unprompted()
-        if not self._quiet:
+        about_to_ask = (
+            self._interactive and result.error and result.error.failure_class is FailureClass.AUTHORITY_REQUIRED
+        )
+        if not (self._quiet or about_to_ask):
             with self._printing:
                 if result.speech is None:
                     render.tick(result)
@@ -97,6 +125,8 @@ class _Chat:
             for commit in self._subject.timeline(count, before=last + 1).commits:
                 if commit.speech and commit.unprompted:
                     self._say(commit.speech)
+                elif self._typing and commit.action and commit.action.state is ActionState.AWAITING_APPROVAL:
+                    self._say(f"(asks to call {commit.action.tool}; press Enter to decide)")
 
     def _say(self, speech: str) -> None:
         """If a line is being typed, the speech goes above it."""
@@ -106,4 +136,4 @@ class _Chat:
         if self._typing:
             import readline
 
-            print(f"you: {readline.get_line_buffer().rstrip(chr(10))}", end="", flush=True)
+            print(f"{self._typing}{readline.get_line_buffer().rstrip(chr(10))}", end="", flush=True)

@@ -1,16 +1,21 @@
 """How ticks, wakes and history read to people."""
 
+import json
 from collections.abc import Iterator
 
 from cogg.cli.output import Span, aside, brief, columns, complain, line, when
+from cogg.kernel.actions.book import ActionStatus
+from cogg.kernel.actions.intents import WHY_ASKED
 from cogg.kernel.chain.records import Owner
 from cogg.kernel.seam.present import Item, OccasionKind
 from cogg.kernel.seam.substrate import Usage
+from cogg.kernel.seam.tools import ActionState
 from cogg.kernel.tick.results import TickResult, TickStatus
 from cogg.kernel.views.history import CommitSummary, Replay, Timeline
 from cogg.kernel.views.status import Lifecycle, NoticeStatus, PendingOccasion, Status, WakeStatus
 
 _LISTED = 10
+_SPEAKERS = {OccasionKind.EXTERNAL_MESSAGE: "you", OccasionKind.TOOL_RESULT: "tool"}
 _TROUBLE = (Lifecycle.DEGRADED, Lifecycle.RECOVERING, Lifecycle.STOPPED, Lifecycle.SUSPENDED)
 
 
@@ -22,6 +27,12 @@ def tick(result: TickResult) -> None:
     """Speech goes to stdout by itself, so that it can be piped."""
     if result.speech is not None:
         line(result.speech)
+    elif (asked := result.action) and asked.state is ActionState.AWAITING_APPROVAL:
+        line(f"{result.subject} asks for approval:")
+        approval(asked)
+        aside(f"`cogg approve {asked.id}` or `cogg deny {asked.id}` decides.")
+    elif result.action and result.status is not TickStatus.COMMITTED:
+        line(f"{result.action.id}  {action(result.action)}")
     elif result.kind and result.occasion_kind:
         what = f"tick {result.tick}: {words(result.occasion_kind)} → {words(result.kind)}"
         line((f"{result.subject} said nothing ({what}).", "dim"))
@@ -38,7 +49,23 @@ def tick(result: TickResult) -> None:
         line(f"{result.subject}: {result.waiting_for}")
 
 
+def action(it: ActionStatus) -> str:
+    return f"{it.tool} {brief(json.dumps(it.args, ensure_ascii=False), 80)}: {words(it.state)}"
+
+
+def approval(it: ActionStatus) -> None:
+    """Nothing is cut, and no character hides, since an approval covers the whole call."""
+    line((it.id, "bold"), "  ", (it.tool, "cyan"), (f"  until {when(it.expires_at)}", "dim"))
+    for name, value in it.args.items():
+        written = f"{json.dumps(name, ensure_ascii=False)[1:-1]}: {json.dumps(value, ensure_ascii=False)}"
+        line("  ", "".join(char if char.isprintable() else ascii(char)[1:-1] for char in written))
+    if why := WHY_ASKED.get(it.code):
+        line((f" {why}", "yellow"))
+
+
 def effects(commit: CommitSummary) -> Iterator[str]:
+    if commit.action:
+        yield action(commit.action)
     for note in commit.notes:
         yield f"{'closed' if note.closed else 'noted'} {note.type} {note.key}: {brief(note.text)}"
     for wake in commit.wakes:
@@ -113,7 +140,7 @@ def timeline(history: Timeline) -> None:
             (f"  {when(event.at)}  {words(event.occasion_kind)} → {words(event.kind)}", "dim"),
         )
         if event.heard:
-            who = "you" if event.occasion_kind is OccasionKind.EXTERNAL_MESSAGE else "why"
+            who = _SPEAKERS.get(event.occasion_kind, "why")
             line((f"      {who}: ", "cyan"), brief(event.heard, 300))
         if event.speech:
             line((f"      {history.subject}: ", "green"), brief(event.speech, 300))

@@ -14,6 +14,7 @@ from cogg.kernel.tick.results import TickResult, TickStatus
 
 _EXIT_CODES = {TickStatus.COMMITTED: 0, TickStatus.WAITING: 0, TickStatus.ABSTAINED: 4, TickStatus.CANCELLED: 130}
 _NO_COMMIT = 3
+_MOST_ROUNDS = 50
 
 
 def message(
@@ -23,6 +24,9 @@ def message(
     key: Annotated[str | None, Parameter(help="An idempotency key: sent again, it gives the first result.")] = None,
     no_wait: Annotated[bool, Parameter(help="Only store the message.", show_default=False)] = False,
     attach: Annotated[tuple[Path, ...], Parameter(help="A text file to send along.", show_default=False)] = (),
+    allow_self_update: Annotated[
+        bool, Parameter(help="Let the answer change the profile and commitments.", show_default=False)
+    ] = False,
     options: Options = DEFAULTS,
 ) -> int:
     """Send a message, tick until it is settled, and print the reply."""
@@ -30,6 +34,8 @@ def message(
         said = texts.read(sys.stdin.buffer, "stdin").strip("\n") if text == "-" else text
         if no_wait:
             occasion, now = subject.submit(said, key=key, attach=attach), subject.status()
+            if allow_self_update:
+                subject.grant_self_update(occasion)
             stored = TickResult(
                 status=TickStatus.WAITING,
                 subject=subject.name,
@@ -40,7 +46,7 @@ def message(
                 waiting_for=f"The message is stored as occasion {occasion}.",
             )
             return output.show(stored, render.tick)
-        return _report(subject, subject.message(said, key=key, attach=attach))
+        return report(subject, subject.message(said, key=key, attach=attach, allow_self_update=allow_self_update))
 
 
 def tick(
@@ -51,7 +57,7 @@ def tick(
     """Run the one tick that is due, or say what the subject is waiting for."""
     with options.open() as subject:
         result = subject.tick(texts.read_file(context) if context else None)
-        code = _report(subject, result)
+        code = report(subject, result)
         return 0 if result.status is TickStatus.SUSPENDED else code
 
 
@@ -62,10 +68,10 @@ def wake(
 ) -> int:
     """Give the subject a tick now, as its operator."""
     with options.open() as subject:
-        return _report(subject, subject.wake(reason))
+        return report(subject, subject.wake(reason))
 
 
-def _report(subject: Subject, result: TickResult) -> int:
+def report(subject: Subject, result: TickResult) -> int:
     def for_people(result: TickResult) -> None:
         for speech in result.earlier_speech:
             output.line(speech)
@@ -76,6 +82,10 @@ def _report(subject: Subject, result: TickResult) -> int:
 
 
 def show_effects(subject: Subject, result: TickResult) -> None:
+    """The tool calls that led up to a result, and what its commit changed."""
+    for action in reversed(subject.actions(_MOST_ROUNDS) if result.began else ()):
+        if action.began == result.began and action.tick <= result.tick and action != result.action:
+            output.aside(f"+ {render.action(action)}")
     if result.status is TickStatus.COMMITTED:
         for effect in render.effects(subject.timeline(1, before=result.tick + 1).commits[0]):
             output.aside(f"+ {effect}")

@@ -26,7 +26,7 @@ SOURCES_IN_DOUBT = "SOURCES_IN_DOUBT"
 MAY_HAVE_RUN = "MAY_HAVE_RUN"
 
 _DOUBTFUL = (Standing.CONTESTED, Standing.UNCERTAIN, Standing.NOT_NOW, Standing.NEEDS_REVIEW)
-_WHY_ASKED = {
+WHY_ASKED = {
     None: "",
     SOURCES_IN_DOUBT: " A note that it rests on has changed or is in doubt.",
     MAY_HAVE_RUN: " The same call was sent before, and its outcome is unknown.",
@@ -114,7 +114,7 @@ def add(tx: Tx, entry: Entry, settings: Settings, row: Inbox, action: proposal.A
 
 def ask(tx: Tx, entry: Entry, settings: Settings, row: Action, code: str | None) -> None:
     tx.update(Action, row.id, state=ActionState.AWAITING_APPROVAL, code=code, approval=None)
-    news = f"{described(tx, row)} waits for approval.{_WHY_ASKED[code]} `cogg approvals` shows the call."
+    news = f"{described(tx, row)} waits for approval.{WHY_ASKED[code]} `cogg approvals` shows the call."
     notify(tx, entry, settings, EventType.APPROVAL_REQUESTED, news)
 
 
