@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
@@ -45,6 +46,8 @@ def checks(config: Path | None = None) -> Iterator[Check]:
     with closing(Assembly(project)) as assembly:
         for name in project.config.substrates:
             yield _check(f"substrate {name}", lambda name=name: assembly.substrate(name).probe())  # type: ignore[misc]
+        for name in project.config.tools:
+            yield _check(f"tools {name}", partial(_toolbox, assembly, name))
         for name, subject in project.config.subjects.items():
             yield _check(f"subject {name}", partial(_subject, assembly, name))
             for place, url in enumerate(subject.notify, 1):
@@ -75,6 +78,16 @@ def _data_dir(path: Path) -> str:
     if (free := shutil.disk_usage(nearest).free) < _LEAST_FREE:
         raise _problem(f"Only {free // 2**20} MiB is free at {nearest}.", "Free some disk space.")
     return f"{path}, {free / 2**30:.1f} GiB free" + ("" if nearest == path else "; it is made at first use")
+
+
+def _toolbox(assembly: Assembly, name: str) -> str:
+    offered = [tool.name for tool in assembly.toolbox(name).tools()]
+    for subject, settings in assembly.project.config.subjects.items():
+        for pattern in settings.tools:
+            if pattern.startswith(f"{name}.") and not any(fnmatchcase(tool, pattern) for tool in offered):
+                message = f"`{pattern}`, which {subject} names, matches none of: {', '.join(offered[:50])}."
+                raise _problem(message, "Correct it in the subject's `tools`.")
+    return ", ".join(offered[:8]) + (f" and {len(offered) - 8} more" if offered[8:] else "")
 
 
 def _subject(assembly: Assembly, name: str) -> str:

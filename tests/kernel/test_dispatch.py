@@ -1,0 +1,128 @@
+"""Dispatch to a real MCP server, with SIGKILL at each stage."""
+
+import os
+import pty
+import select
+import signal
+
+import psutil
+import pytest
+
+from tests.mcp_server import Seen, entry
+from tests.project import wait_for
+
+MIND = """
+import os, signal
+from cogg.kernel.actions import leases
+from cogg.kernel.budgets import reservations
+
+def die(*_):
+    os.kill(os.getpid(), signal.SIGKILL)
+
+def then_die(step):
+    return lambda *args: die(step(*args))
+
+def respond(present):
+    result = present.occasion.result
+    if result:
+        return {"kind": "speech", "text": str(result.state)}
+    if present.occasion.text is None:
+        return {"kind": "null"}
+    stage = os.environ.get("DIE")
+    if stage == "after the intent":
+        reservations.settle_shared = die
+    elif stage == "after the lease":
+        leases.take = then_die(leases.take)
+    elif stage == "before the result is stored":
+        leases.finish = die
+    elif stage == "after the result is stored":
+        leases.finish = then_die(leases.finish)
+    return {"kind": "tool_action", "action": {"tool": "log.append", "args": {"text": present.occasion.text}}}
+"""
+
+
+def equip(project, grant="allow", **settings):
+    project.mind(MIND).configure(
+        subject={"tools": {"log.append": grant}}, tools={"log": entry(project.folder, **settings)}
+    )
+    return Seen(project.folder)
+
+
+@pytest.mark.parametrize(
+    ("stage", "lookup", "effects", "outcome"),
+    [
+        ("after the intent", None, 1, "succeeded"),
+        ("after the lease", "find", 0, "outcome_unknown"),
+        ("hold-before", "find", 0, "outcome_unknown"),
+        ("hold-after", "find", 1, "succeeded"),
+        ("hold-after", None, 1, "outcome_unknown"),
+        ("before the result is stored", "find", 1, "succeeded"),
+        ("after the result is stored", None, 1, "succeeded"),
+    ],
+)
+def test_a_killed_dispatch_is_looked_up_or_unknown_and_never_repeated(project, stage, lookup, effects, outcome):
+    seen = equip(project, **({"lookup": lookup} if lookup else {}))
+    if held := stage.startswith("hold"):
+        (project.folder / stage).touch()
+    sender = project.start("message", "milk", "--key", "k", env=os.environ | {"DIE": stage})
+    if held:
+        wait_for(lambda: seen.effects if effects else seen.calls)
+        sender.kill()
+        os.kill(server := seen.pids[0], signal.SIGKILL)
+        wait_for(lambda: not psutil.pid_exists(server) or psutil.Process(server).status() == "zombie")
+        (project.folder / stage).unlink()
+    assert sender.wait(60) == -signal.SIGKILL
+
+    subject = project.open()
+    assert subject.message("milk", key="k").speech == outcome
+    assert seen.effects == ["milk"] * effects
+    (action,) = subject.actions()
+    assert [it["tool"] for it in seen.calls].count("append") <= 1
+    assert {it["key"] or it["args"].get("key") for it in seen.calls} <= {action.key}
+    assert len(subject.unknown_outcomes()) == (outcome == "outcome_unknown")
+    assert subject.verify().ok
+
+
+def test_a_server_that_cannot_start_is_reported_once_and_messages_are_answered(project):
+    project.configure(
+        subject={"tools": {"log.*": "allow"}}, tools={"log": {"kind": "mcp", "command": ["no-such-server"]}}
+    )
+    subject = project.open()
+    assert [subject.message(it).speech for it in ("a", "b")] == ["You said: a", "You said: b"]
+    assert [it.type for it in subject.status().notices] == ["tools_unavailable"]
+    assert "no-such-server" in project.call("doctor").out
+
+
+def test_the_commands_show_the_whole_call_and_decide_it(project):
+    seen = equip(project, "ask")
+    text = "milk\x1b[2J\u200b" + "!" * 500
+    asked = project.call("message", text)
+    assert (asked.code, "milk\\u001b[2J\\u200b" + "!" * 500 in asked.out) == (0, True)
+    (waiting,) = project.call("approvals", "--json").json["approvals"]
+    assert (waiting["id"], waiting["tool"], waiting["args"]) == ("a1", "log.append", {"text": text})
+    assert project.call("approve", "a1").out == "succeeded\n"
+    assert (project.call("deny", "a1").code, project.call("cancel", "a1").code) == (3, 3)
+    assert "log.append" in project.call("actions").out
+    assert seen.effects == [text]
+
+
+def test_chat_asks_at_the_terminal(project):
+    seen = equip(project, "ask")
+    ours, theirs = pty.openpty()
+    project.callback(os.close, ours)
+    project.start("chat", stdin=theirs, stdout=theirs, stderr=theirs)
+    os.close(theirs)
+
+    def at(prompt, typed):
+        shown = bytearray()
+        wait_for(
+            lambda: shown.extend(os.read(ours, 4096) if select.select([ours], [], [], 0)[0] else b"") or prompt in shown
+        )
+        os.write(ours, typed)
+
+    at(b"you: ", b"milk\n")
+    at(b"Allow it?", b"y\n")
+    at(b"you: ", b"beer\n")
+    at(b"Allow it?", b"n\n")
+    at(b"denied", b"")
+    assert seen.effects == ["milk"]
