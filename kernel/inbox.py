@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from itertools import takewhile
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -17,6 +18,7 @@ from cogg.kernel.values import storable
 
 MAX_PENDING = 10_000
 MAX_TEXT = 4_000_000
+EXPIRED = "EXPIRED"  # the code of an occasion that was dropped at its deadline
 LAST = 5  # the priority of an occasion that keeps crashing its substrate
 
 _PRIORITIES = {
@@ -51,7 +53,19 @@ _AWAIT_ROUNDS = Sql[None](
 _ONCE_MORE = Sql[None](sa.update(table(Health)).values(once_more=1))
 
 
-def accept(tx: Tx, kind: OccasionKind, text: str, *, key: str | None = None, awaited: bool = False) -> int:
+class Terms(NamedTuple):
+    """What a sender attaches to an occasion. No substrate sees them."""
+
+    lineage: str | None = None
+    deadline: int | None = None
+
+
+NO_TERMS = Terms()
+
+
+def accept(
+    tx: Tx, kind: OccasionKind, text: str, *, key: str | None = None, awaited: bool = False, terms: Terms = NO_TERMS
+) -> int:
     """Store an occasion from outside. A key that was used before returns that occasion, and stores nothing."""
     first = None if key is None else _by_key(tx, key)
     if first:
@@ -62,6 +76,8 @@ def accept(tx: Tx, kind: OccasionKind, text: str, *, key: str | None = None, awa
             start_awaiting(tx, first.id)
         if not first.open:
             return first.id
+    elif terms.deadline is not None and terms.deadline <= tx.now:
+        raise CoggError(FailureClass.DEADLINE_EXCEEDED, "DEADLINE_PASSED", "The deadline has passed already.")
     elif count(tx) >= MAX_PENDING:
         message = f"The inbox already holds {MAX_PENDING:,} pending occasions."
         action = "See `cogg status` for why they wait."
@@ -73,7 +89,8 @@ def accept(tx: Tx, kind: OccasionKind, text: str, *, key: str | None = None, awa
     waiter = os.getpid() if awaited else 0
     content = {"reason" if kind is OccasionKind.OPERATOR_WAKE else "text": payloads.put(tx, text)}
     named = None if key is None else payloads.intern(tx, key)
-    return enqueue(tx, kind, key=named, awaited=waiter, seals=payloads.take_seals(tx), **content)
+    given = {"lineage": terms.lineage and payloads.put(tx, terms.lineage), "deadline": terms.deadline}
+    return enqueue(tx, kind, key=named, awaited=waiter, seals=payloads.take_seals(tx), **content, **given)
 
 
 def check(text: str, key: str | None = None) -> None:
@@ -162,6 +179,14 @@ def need_open(tx: Tx, occasion: str) -> Inbox:
 
 def drop(tx: Tx, occasion: int) -> None:
     tx.update(Inbox, occasion, state=InboxState.DROPPED, open=0)
+
+
+def is_late(row: Inbox, now: int) -> bool:
+    return row.deadline is not None and row.deadline <= now
+
+
+def expire(tx: Tx, occasion: int) -> None:
+    tx.update(Inbox, occasion, state=InboxState.DROPPED, open=0, failure=FailureClass.DEADLINE_EXCEEDED, code=EXPIRED)
 
 
 def revive(tx: Tx, row: Inbox) -> None:

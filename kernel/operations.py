@@ -27,10 +27,11 @@ def submit(
     key: str | None = None,
     awaited: bool = False,
     self_update: bool = False,
+    terms: inbox.Terms = inbox.NO_TERMS,
 ) -> int:
     inbox.check(text, key)
     with core.write() as tx:
-        occasion = inbox.accept(tx, kind, text, key=key, awaited=awaited)
+        occasion = inbox.accept(tx, kind, text, key=key, awaited=awaited, terms=terms)
         if self_update and tx.need(Inbox, occasion).open:
             core.append(tx, Entry(self_grant=SelfGrant(head=tx.state.head, occasion=occasion)))
         return occasion

@@ -16,10 +16,21 @@ class Memory:
     _changed: Callable[[], None]
 
     def notes(
-        self, *, limit: int = 100, type: NoteType | None = None, closed: bool = False, review: bool = False
+        self,
+        *,
+        limit: int = 100,
+        type: NoteType | None = None,
+        closed: bool = False,
+        review: bool = False,
+        before: int | None = None,
     ) -> Notes:
-        """The newest notes, each in its current version. With `review`, only those that have lost a source."""
-        return memory.listing(self._core, limit=whole_number("limit", limit), type=type, closed=closed, review=review)
+        """The newest notes, each in its current version. With `review`, only those that have lost a source.
+
+        `before` is the number in a note's id, and gives the notes that are older.
+        """
+        return memory.listing(
+            self._core, limit=whole_number("limit", limit), type=type, closed=closed, review=review, before=before
+        )
 
     def note_history(self, key: str) -> Notes:
         return memory.history(self._core, key)

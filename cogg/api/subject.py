@@ -10,6 +10,7 @@ from cogg.api.actions import Acting
 from cogg.api.arguments import checked, whole_number
 from cogg.api.beliefs import Believing
 from cogg.api.custody import Custody
+from cogg.api.invocations import Invoking
 from cogg.api.memory import Memory
 from cogg.api.recall import Recall
 from cogg.api.steps import Steps
@@ -41,7 +42,7 @@ _POLL = 0.5
 _PATIENCE = 30  # seconds of retries that a waiting person sits out
 
 
-class Subject(Memory, Recall, Steps, Believing, Acting, Custody):
+class Subject(Memory, Recall, Steps, Believing, Acting, Invoking, Custody):
     """Methods that only read create nothing. The first that writes gives the subject its store and its key."""
 
     def __init__(self, assembly: Assembly, ticker: Ticker, name: str) -> None:

@@ -20,6 +20,7 @@ COMMANDS = {
     "init": "project",
     "doctor": "doctor",
     "up": "up",
+    "link": "up",
     "message": "talk",
     "chat": "chat",
     "tick": "talk",

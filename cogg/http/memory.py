@@ -13,6 +13,7 @@ from cogg.flows.forgetting import Forgetting
 from cogg.http.paging import Cursor, Limit, Page, cut
 from cogg.kernel.beliefs.projection import Belief
 from cogg.kernel.beliefs.succession import Policy
+from cogg.kernel.memory import items
 from cogg.kernel.memory.importing import Imported
 from cogg.kernel.seam.proposal import MAX_NOTE, Claim, Handle, Key, LocalTime, NoteType
 from cogg.kernel.values import Storable
@@ -83,9 +84,10 @@ def router(daemon: Daemon) -> APIRouter:
         cursor: Cursor = None,
     ) -> NotePage:
         """The newest notes, oldest first. `closed` adds closed ones, and `review` keeps those that lost a source."""
-        found = daemon.subject(name).notes(limit=(cursor or 0) + limit + 1, type=type, closed=closed, review=review)
-        newest, following = cut(found.notes[::-1], limit, cursor)
-        return NotePage(notes=tuple(newest[::-1]), next=following)
+        found = (
+            daemon.subject(name).notes(limit=limit + 1, type=type, closed=closed, review=review, before=cursor).notes
+        )
+        return NotePage(notes=found[-limit:], next=items.number(found[1].id) if len(found) > limit else None)
 
     @routes.post("/notes", status_code=HTTPStatus.CREATED)
     def add_note(name: str, note: NewNote) -> StoredNote:

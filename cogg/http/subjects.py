@@ -17,6 +17,7 @@ from cogg.http.paging import Cursor, Limit, Page, cut
 from cogg.kernel.chain.verify import Verification
 from cogg.kernel.tick.results import TickResult
 from cogg.kernel.values import Count, Frozen
+from cogg.kernel.views.contexts import Generation
 from cogg.kernel.views.history import Replay, Timeline
 from cogg.kernel.views.status import Lifecycle, Status
 
@@ -49,6 +50,10 @@ class Step(Body):
 
 class TimelinePage(Page, Timeline):
     pass
+
+
+class Contexts(Page):
+    contexts: list[Generation]
 
 
 def router(daemon: Daemon) -> APIRouter:
@@ -120,6 +125,12 @@ def router(daemon: Daemon) -> APIRouter:
     def replay(name: str, tick: Annotated[int, Path(ge=0, le=2**53)]) -> Replay:
         """One tick explained."""
         return daemon.subject(name).replay(tick)
+
+    @routes.get("/{name}/contexts")
+    def contexts(name: str, limit: Limit = 20, cursor: Cursor = None) -> Contexts:
+        """The generations of the subject's context, newest first."""
+        found = daemon.subject(name).contexts(limit + 1, before=cursor)
+        return Contexts(contexts=found[:limit], next=found[limit - 1].first_tick if len(found) > limit else None)
 
     @routes.get("/{name}/verify")
     def verify(

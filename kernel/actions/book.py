@@ -151,6 +151,7 @@ def end(tx: Tx, row: Action, state: ActionState, why: str, *, code: str | None =
         origin=root.origin,
         awaited=root.awaited,
         urgency=root.urgency,
+        deadline=root.deadline,
         cause=row.seq,
         root=root.id,
         action=row.id,

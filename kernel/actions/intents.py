@@ -103,7 +103,7 @@ def add(tx: Tx, entry: Entry, settings: Settings, row: Inbox, action: proposal.A
         "round": tx.need(Action, row.action).round + 1 if row.action else 1,
         "authority": began_under,
         "nonce": secrets.token_hex(4),
-        "expires_at": tx.now + clock.span(settings.approvals_expire_after),
+        "expires_at": min(tx.now + clock.span(settings.approvals_expire_after), row.deadline or 2**62),
     }
     place = {"occasion": row.id, "seq": tx.state.seq + 1, "tick": tx.state.tick + 1, "at": tx.now}
     made = tx.insert(Action, state=ActionState.READY, **signed, **place)

@@ -101,6 +101,8 @@ class Inbox(Row, table=True):
     text: int | None = Field(default=None, sa_type=Long)
     reason: int | None = Field(default=None, sa_type=Long)
     key: int | None = Field(default=None, sa_type=Long)  # idempotency
+    lineage: int | None = Field(default=None, sa_type=Long)  # the correlation and causation ids that its sender gave
+    deadline: int | None = Field(default=None, sa_type=Long)  # from then on, nothing commits for it
     seals: str | None = None  # its payloads' digests, until a commit signs them
     wake: int | None = Field(default=None, sa_type=Long)  # the key of the wake that fired
     cause: int | None = Field(default=None, sa_type=Long)  # the record that set that wake

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
-from cogg.kernel import clock
+from cogg.kernel import clock, inbox
 from cogg.kernel.budgets import reservations
 from cogg.kernel.budgets.reservations import Demand, Reservation
 from cogg.kernel.chain.records import Charge
@@ -110,6 +110,8 @@ def check_anchors(tx: Tx, draft: Draft) -> Inbox:
         code, message = "HEAD_MOVED", "Another commit came first."
     elif not row.open or row.posted > draft.occasion.posted:
         code, message = "OCCASION_GONE", "The occasion was dropped or cancelled meanwhile."
+    elif inbox.is_late(row, tx.now):
+        code, message = inbox.EXPIRED, "The occasion's deadline passed meanwhile."
     elif tx.state.epoch != draft.state.epoch:
         code, message = "ERASED_MEANWHILE", "Something was forgotten while the present was in use."
     elif tx.state.hold:
@@ -162,7 +164,8 @@ def _or_dropped(core: Core, occasion: int, cancelled: Callable[[], bool]) -> Cal
         nonlocal looked, dropped
         if not dropped and clock.running() - looked >= _LOOK_EVERY:
             with suppress(StoreError), core.read() as tx:
-                dropped = tx.need(Inbox, occasion).state == InboxState.DROPPED
+                row = tx.need(Inbox, occasion)
+                dropped = row.state == InboxState.DROPPED or inbox.is_late(row, tx.now)
             looked = clock.running()
         return dropped or cancelled()
 

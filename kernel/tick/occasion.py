@@ -51,6 +51,10 @@ def occasion(
             if not tx.state.hold and (entry := firing.fire(tx, core.settings)):
                 core.append(tx, entry)
             chosen = _choose(core, tx, evidence, until)
+    while isinstance(chosen, Chosen) and inbox.is_late(chosen.occasion, tx.now):
+        with core.write() as tx:
+            inbox.expire(tx, chosen.occasion.id)
+            chosen = _choose(core, tx, evidence, until)
     lock.enter(Phase.DELIBERATING if isinstance(chosen, Chosen) else Phase.NONE)
     return chosen
 

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from cogg.kernel import clock
+from cogg.kernel import clock, inbox
 from cogg.kernel.actions import book
 from cogg.kernel.chain import log
 from cogg.kernel.chain.records import Commit
@@ -100,6 +100,10 @@ def outcome(core: Core, tx: Tx, occasion: int) -> TickResult | None:
     return None if row.state == InboxState.PENDING else settled(core, tx, row)
 
 
+def expired() -> CoggError:
+    return CoggError(FailureClass.DEADLINE_EXCEEDED, inbox.EXPIRED, "The deadline passed before it was answered.")
+
+
 def settled(core: Core, tx: Tx, row: Inbox) -> TickResult:
     """What became of an occasion that is no longer pending."""
     if row.tick is not None:
@@ -109,6 +113,8 @@ def settled(core: Core, tx: Tx, row: Inbox) -> TickResult:
         return committed(core, tx, row, signed.id, signed.entry.commit)
     if row.state == InboxState.HELD and (found := receipts.latest(tx, row.id)):
         return result(core, tx, TickStatus.ABSTAINED, row, receipt=found[0], abstention=found[1])
+    if row.state == InboxState.DROPPED and row.code == inbox.EXPIRED:
+        return failed(core, tx, row, expired())
     if row.state == InboxState.DROPPED:
         return failed(core, tx, row, CoggError(FailureClass.CANCELLED, "DROPPED", "The occasion was dropped."))
     message, action = f"Occasion {row.id} was set aside.", f"`cogg inbox retry {row.id}` tries it again."

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from cogg.kernel import clock, notices
+from cogg.kernel import clock, inbox, notices
 from cogg.kernel.actions.intents import ROUND_LIMIT
 from cogg.kernel.chain.records import Entry, EventType
 from cogg.kernel.core import Core
@@ -77,6 +77,9 @@ class Route:
             with core.write() as tx:
                 if self._stopped.code != MACHINE_SLEPT:
                     self._count_as_tick(tx)
+                if inbox.is_late(row, tx.now) and tx.need(Inbox, row.id).open:
+                    inbox.expire(tx, row.id)
+                    return reports.settled(core, tx, tx.need(Inbox, row.id))
                 return reports.failed(core, tx, tx.need(Inbox, row.id), self._stopped)
         if row.deliver_by and (self._chosen.verbatim or row.deliver_by <= clock.now()):
             return commit.deliver(core, row)

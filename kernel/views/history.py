@@ -92,7 +92,7 @@ def timeline(core: Core, *, limit: int, before: int | None = None) -> Timeline:
     with core.read() as tx:
         last = tx.state.tick if before is None else min(tx.state.tick, before - 1)
         first = max(1, last - limit + 1)
-        commits = [_summary(tx, signed, zone) for signed in log.commits(tx, first, last)]
+        commits = [summary(tx, signed, zone) for signed in log.commits(tx, first, last)]
         since = clock.instant(commits[0].at) if first > 1 and commits else 0
         told = recent_notices(tx, zone, since=since, limit=_MOST_NOTICES)
         return Timeline(subject=core.name, commits=tuple(commits), notices=told)
@@ -113,7 +113,7 @@ def _commit(signed: Signed) -> Commit:
     return signed.entry.commit
 
 
-def _summary(tx: Tx, signed: Signed, zone: tzinfo) -> CommitSummary:
+def summary(tx: Tx, signed: Signed, zone: tzinfo) -> CommitSummary:
     entry, commit = signed.entry, _commit(signed)
     notes = [
         WrittenNote(
@@ -160,7 +160,7 @@ def _replay(core: Core, tx: Tx, signed: Signed) -> Replay:
     ]
     erased = _lost_to_erasure(tx, commit)
     return Replay(
-        **dict(_summary(tx, signed, zone)),
+        **dict(summary(tx, signed, zone)),
         parent=commit.parent,
         text=payloads.read(tx, commit.text),
         uncertainties=tuple(payloads.read(tx, doubt) for doubt in commit.uncertainties),

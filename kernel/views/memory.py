@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import tzinfo
-from itertools import islice
+from itertools import dropwhile, islice
 
 from cogg.kernel import clock
 from cogg.kernel.beliefs import claims
@@ -46,7 +46,13 @@ class Notes(Frozen):
 
 
 def listing(
-    core: Core, *, limit: int, type: NoteType | None = None, closed: bool = False, review: bool = False
+    core: Core,
+    *,
+    limit: int,
+    type: NoteType | None = None,
+    closed: bool = False,
+    review: bool = False,
+    before: int | None = None,
 ) -> Notes:
     """The newest notes, each in its current version."""
     if not core.born:
@@ -55,6 +61,7 @@ def listing(
         rows: Iterable[tables.Note] = (
             row for row in notes.all_current(tx) if type in (None, row.type) and (closed or not row.closed)
         )
+        rows = rows if before is None else dropwhile(lambda row: row.item >= before, rows)
         rows = filter(Reading(tx).undermined, rows) if review else rows
         return _notes(tx, islice(rows, limit), core.settings.zone)
 

@@ -154,7 +154,7 @@ def status(core: Core) -> Status:
 
 def pending(tx: Tx, zone: tzinfo) -> tuple[PendingOccasion, ...]:
     rows = chain.from_iterable(islice(inbox.queue(tx, state), _LISTED) for state in _OPEN)
-    return tuple(_pending(tx, row, zone) for row in rows)
+    return tuple(pending_occasion(tx, row, zone) for row in rows)
 
 
 def wakes(tx: Tx, zone: tzinfo) -> tuple[WakeStatus, ...]:
@@ -195,7 +195,7 @@ def _resting(tx: Tx, agenda: Agenda, next_at: int | None) -> Lifecycle:
     return Lifecycle.ACTIVE if next_at <= tx.now else Lifecycle.SLEEPING
 
 
-def _pending(tx: Tx, row: Inbox, zone: tzinfo) -> PendingOccasion:
+def pending_occasion(tx: Tx, row: Inbox, zone: tzinfo) -> PendingOccasion:
     text = payloads.read(tx, row.text or row.reason)
     fields = {"id": str(row.id), "at": clock.stamp(row.at, zone), "excerpt": text and text[:_EXCERPT]}
     return PendingOccasion.model_validate(

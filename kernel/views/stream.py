@@ -102,7 +102,7 @@ def _event(core: Core, tx: Tx, signed: Signed) -> RuntimeEvent:
             "correlation_id": lineage.correlation_id,
             "causation_id": executions.name(core.name, entry.commit.occasion.id),
             "subject_ref": lineage.execution_id,
-            "payload": history._summary(tx, signed, zone),
+            "payload": history.summary(tx, signed, zone),
         }
     else:
         changed = sorted({it.removeprefix("ended_") for it in entry.model_fields_set - _NOT_CHANGES})
