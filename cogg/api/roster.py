@@ -7,6 +7,7 @@ from cogg.flows.assembly import settings
 from cogg.flows.config import roster
 from cogg.flows.config.load import Project
 from cogg.flows.config.roster import Made, Rerouted
+from cogg.kernel.actions.grants import Grant
 from cogg.kernel.failures import CoggError, ConfigError, FailureClass
 from cogg.kernel.values import Frozen
 
@@ -20,6 +21,7 @@ class Described(Frozen):
     timezone: str
     privacy: Literal["any", "local_only"]
     substrates: Route
+    tools: dict[str, Grant]
 
 
 def describe(project: Project, name: str) -> Described:
@@ -31,6 +33,7 @@ def describe(project: Project, name: str) -> Described:
         timezone=settings(project, name).timezone,
         privacy=subject.privacy,
         substrates=project.config.route(name),
+        tools=subject.tools,
     )
 
 
@@ -107,6 +110,9 @@ def _checked(project: Project, made: Made) -> Made:
         raise ConfigError("WHICH_SUBSTRATE", f"Name the route in `substrates`. cogg.yaml has: {', '.join(declared)}.")
     route = made.substrates or declared
     _check_route(project, route, made.privacy)
+    if not roster.within_authority(project.declared, made):
+        message = "No subject of cogg.yaml is granted all of these tools, as freely and with no more privacy."
+        raise CoggError(FailureClass.AUTHORITY_DENIED, "WIDER_AUTHORITY", message, action="Ask for less.")
     return Made.model_validate({field: getattr(made, field) for field in Made.model_fields} | {"substrates": route})
 
 

@@ -40,8 +40,8 @@ def router(daemon: Daemon) -> APIRouter:
     @routes.get("/inbox")
     def inbox(name: str, limit: Limit = 100, cursor: Cursor = None) -> InboxPage:
         """Pending, held and set-aside occasions, in order of arrival."""
-        pending, following = cut(daemon.subject(name).inbox(), limit, cursor)
-        return InboxPage(pending=pending, next=following)
+        found = daemon.subject(name).open_occasions(limit + 1, after=cursor or 0)
+        return InboxPage(pending=found[:limit], next=int(found[limit - 1].id) if len(found) > limit else None)
 
     @routes.post("/inbox/{occasion}/retry")
     def retry(name: str, occasion: str) -> Status:

@@ -10,13 +10,16 @@ from fastapi import FastAPI
 from pydantic import Field
 from starlette.responses import Response
 
+from cogg.api.admission import ABI_VERSION
 from cogg.api.daemon import Daemon
 from cogg.api.ticker import Body
-from cogg.http import agenda, errors, invocations, memory, subjects
+from cogg.http import actions, agenda, errors, invocations, memory, subjects
 from cogg.http.guard import PUBLIC, Guard
+from cogg.http.replies import Waiting
 from cogg.kernel import clock
 from cogg.kernel.failures import CoggError, FailureClass
 from cogg.kernel.values import Frozen, Moment
+from cogg.kernel.views.executions import ASSURANCE
 
 
 class Health(Frozen):
@@ -26,6 +29,9 @@ class Health(Frozen):
 
 class About(Frozen):
     version: str
+    abi_versions: tuple[str, ...] = (ABI_VERSION,)
+    extensions: tuple[str, ...] = ()
+    assurance: dict[str, str]
     substrates: list[str]
     prefect_ui_url: str | None
 
@@ -71,7 +77,10 @@ def build(daemon: Daemon) -> FastAPI:
     async def health() -> Health:
         return Health(prefect=daemon.prefect)
 
-    for module in (invocations, subjects, agenda, memory):
+    waiting = Waiting()
+    app.include_router(invocations.router(daemon, waiting))
+    app.include_router(actions.router(daemon, waiting))
+    for module in (subjects, agenda, memory):
         app.include_router(module.router(daemon))
     for name in ("completions", "metrics", "page"):
         if find_spec(f"cogg.http.{name}"):
@@ -81,7 +90,7 @@ def build(daemon: Daemon) -> FastAPI:
     def about() -> About:
         """What this runtime is, and what it can promise."""
         substrates = list(daemon.project.config.substrates)
-        return About(version=release, substrates=substrates, prefect_ui_url=daemon.prefect_ui_url)
+        return About(version=release, assurance=dict(ASSURANCE), substrates=substrates, prefect_ui_url=daemon.prefect_ui_url)
 
     @app.post("/v1/sessions", response_model=Session)
     async def sign_in(given: Code) -> Session | Response:

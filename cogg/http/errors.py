@@ -37,7 +37,7 @@ _STATUSES = {
     FailureClass.DEADLINE_EXCEEDED: HTTPStatus.GATEWAY_TIMEOUT,
     FailureClass.INTERNAL_ERROR: HTTPStatus.INTERNAL_SERVER_ERROR,
 }
-_KINDS = "SUBJECT STEP TICK OCCASION WAKE NOTE ITEM EXECUTION ACTION APPROVAL WATCH SKILL"
+_KINDS = "SUBJECT STEP TICK OCCASION WAKE NOTE ITEM EXECUTION ACTION APPROVAL WATCH SKILL MEDIA ATTEMPT VERDICT"
 _NOT_FOUND = {f"UNKNOWN_{kind}" for kind in _KINDS.split()}
 
 
@@ -70,15 +70,19 @@ class _Failed(JSONResponse):
         await super().__call__(scope, receive, send)
 
 
+def named(error: ErrorEnvelope, **more: object) -> Error:
+    return Error.model_validate({"error_id": f"error:{secrets.token_hex(8)}"} | dict(error) | more)
+
+
 def respond(error: ErrorEnvelope, code: int | None = None, /, **fields: object) -> JSONResponse:
     """What is not in the table is a substrate's fault, and so a bad gateway."""
     headers = {} if error.retry_after is None else {"Retry-After": str(math.ceil(error.retry_after))}
     if code == HTTPStatus.UNAUTHORIZED:
         headers["WWW-Authenticate"] = "Bearer"
-    named = Error.model_validate({"error_id": f"error:{secrets.token_hex(8)}"} | dict(error))
-    body = {"status": "failed", **fields, "error": named.model_dump(mode="json")}
+    error = named(error)
+    body = {"status": "failed", **fields, "error": error.model_dump(mode="json")}
     response = _Failed(body, code or _STATUSES.get(error.failure_class, HTTPStatus.BAD_GATEWAY), headers)
-    response.error = named
+    response.error = error
     return response
 
 

@@ -14,12 +14,15 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, ValidationError
 
 from cogg.flows.config.models import Config, Name, SubjectSettings
+from cogg.kernel.actions.grants import Grant, grant_of, narrowest, reaches
 from cogg.kernel.failures import ConfigError, explain
 from cogg.kernel.store import files
 from cogg.kernel.values import Frozen, Storable
 from cogg.substrates.servers.settings import ServerSettings
 
 FILE = "subjects.json"
+
+ToolName = Annotated[str, Field(pattern=r"^[^\s*?\[\]]{1,200}$"), Storable]
 
 
 def _zone(name: str) -> str:
@@ -37,6 +40,9 @@ class Made(Frozen):
     timezone: Annotated[str, AfterValidator(_zone)] | None = None
     substrates: tuple[Name, ...] = Field((), max_length=64, description="It may be left out when only one is declared.")
     privacy: Literal["any", "local_only"] = "any"
+    tools: dict[ToolName, Grant] = Field(
+        default_factory=dict, max_length=1000, description="By exact name. One declared subject must have them all."
+    )
 
 
 class Rerouted(Frozen):
@@ -83,8 +89,24 @@ def laid_over(config: Config, roster: Roster) -> Config:
     for name, made in roster.made.items():
         route = usable(config, made.substrates, made.privacy)
         if route and name.lower() not in map(str.lower, subjects) and len(subjects) < config.runtime.max_subjects:
-            subjects[name] = SubjectSettings.model_validate(dict(made) | {"substrates": route})
+            tools = made.tools if within_authority(config, made) else {}
+            subjects[name] = SubjectSettings.model_validate(dict(made) | {"substrates": route, "tools": tools})
     return config.model_copy(update={"subjects": subjects})
+
+
+def within_authority(config: Config, made: Made) -> bool:
+    """Whether one declared subject has all of these tools, as freely and with no more privacy.
+
+    Tools from two subjects are not joined, since together they may do what neither was trusted with.
+    """
+
+    def covers(subject: SubjectSettings) -> bool:
+        wanted = made.tools.items()
+        granted = all(narrowest(grant, grant_of(subject.tools, tool)) is grant for tool, grant in wanted)
+        return granted and subject.privacy in ("any", made.privacy)
+
+    declared = all(any(reaches(tool, entry) for entry in config.tools) for tool in made.tools)
+    return not made.tools or (declared and any(map(covers, config.subjects.values())))
 
 
 def usable(config: Config, route: Sequence[str], privacy: str) -> tuple[str, ...]:

@@ -1,17 +1,20 @@
 """What has happened since a place in the chain. It is read from the store, so it has every process's work."""
 
 import enum
+import secrets
 from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
 from pydantic import ConfigDict, Field
 
 from cogg.kernel import clock, inbox
+from cogg.kernel.actions import book
 from cogg.kernel.chain import log
 from cogg.kernel.chain.log import Signed
 from cogg.kernel.core import Core
 from cogg.kernel.failures import ConfigError
 from cogg.kernel.seam.proposal import Transition
+from cogg.kernel.seam.tools import ActionState
 from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.statements import Sql, param
@@ -34,9 +37,7 @@ class StreamClass(enum.StrEnum):
     FINAL_RESULT = "final_result"
 
 
-class RuntimeEvent(Frozen):
-    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
-
+class RuntimeEvent(executions.AbiObject):
     schema_name: Literal["dcn.runtime-event.v1"] = Field("dcn.runtime-event.v1", alias="schema")
     event_id: str
     event_type: str
@@ -54,6 +55,7 @@ class Mark(NamedTuple):
 
     seq: int = -1
     pending: int = 0
+    approvals: int = 0
     running: tuple[int, ...] = ()
 
 
@@ -61,7 +63,8 @@ def mark(core: Core) -> Mark:
     if not core.born:
         return Mark()
     with core.read() as tx:
-        return Mark(tx.state.seq, inbox.count(tx), tuple(attempt.id for attempt in tx.each(RUNNING)))
+        asking = sum(it.state == ActionState.AWAITING_APPROVAL and it.expires_at > tx.now for it in book.open_actions(tx))
+        return Mark(tx.state.seq, inbox.count(tx), asking, tuple(attempt.id for attempt in tx.each(RUNNING)))
 
 
 def check_place(core: Core, after: int) -> None:
@@ -79,9 +82,9 @@ def since(core: Core, after: int) -> list[RuntimeEvent]:
 
 
 def passing(core: Core, event_type: str, payload: object, **fields: object) -> RuntimeEvent:
-    """An event that is no record, and so is not sent again."""
+    """An event that is no record. It says how something stands now, so a client that missed it has lost nothing."""
     now = clock.now()
-    known = {"event_id": f"event:{core.name}:at-{now}", "subject_ref": f"subject:{core.name}"}
+    known = {"event_id": f"event:{core.name}:passing-{secrets.token_hex(6)}", "subject_ref": f"subject:{core.name}"}
     told = {"event_type": event_type, "class": StreamClass.PROGRESS, "payload": payload}
     return RuntimeEvent.model_validate(known | told | {"occurred_at": clock.stamp(now, core.settings.zone)} | fields)
 
@@ -95,12 +98,13 @@ def _event(core: Core, tx: Tx, signed: Signed) -> RuntimeEvent:
     }
     if entry.commit:
         proposes = entry.commit.transition is Transition.TOOL_ACTION
-        lineage = executions.lineage(core, tx, tx.need(Inbox, entry.commit.occasion.id))
+        row = tx.need(Inbox, entry.commit.occasion.id)
+        lineage = executions.lineage(core, tx, row)
         fields |= {
             "event_type": "ActionProposed" if proposes else "ExecutionCompleted",
             "class": StreamClass.PROPOSAL if proposes else StreamClass.FINAL_RESULT,
             "correlation_id": lineage.correlation_id,
-            "causation_id": executions.name(core.name, entry.commit.occasion.id),
+            "causation_id": f"event:{core.name}:{row.cause}" if row.root else lineage.execution_id,
             "subject_ref": lineage.execution_id,
             "payload": history.summary(tx, signed, zone),
         }
