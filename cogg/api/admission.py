@@ -64,4 +64,7 @@ class Requirements(Frozen):
 
     def terms(self) -> Terms:
         ids = [self.correlation_id, self.causation_id]
-        return Terms(json.dumps(ids, ensure_ascii=False) if any(ids) else None, clock.instant(self.deadline) if self.deadline else None)
+        return Terms(
+            json.dumps(ids, ensure_ascii=False) if any(ids) else None,
+            clock.instant(self.deadline) if self.deadline else None,
+        )

@@ -32,7 +32,12 @@ class SubjectFeed:
             return []
         now, before = status.status(self._core), self._told
         self._mark = mark
-        self._told = {"tick": now.tick, "lifecycle": now.lifecycle, "pending": mark.pending, "approvals": mark.approvals}
+        self._told = {
+            "tick": now.tick,
+            "lifecycle": now.lifecycle,
+            "pending": mark.pending,
+            "approvals": mark.approvals,
+        }
         if self._told == before:
             return []
         # It carries the place, so that a client that has had no other event can still resume without a gap.

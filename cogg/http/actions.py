@@ -21,6 +21,7 @@ from cogg.kernel.tick.results import TickResult
 
 class Approvals(Page):
     approvals: Sequence[ActionStatus]
+    unknown_outcomes: Sequence[ActionStatus]  # all that wait for `settle`
 
 
 class Actions(Page):
@@ -55,8 +56,9 @@ def router(daemon: Daemon, waiting: Waiting) -> APIRouter:
     @routes.get("/approvals")
     def approvals(name: str, limit: Limit = 100, cursor: Cursor = None) -> Approvals:
         """The actions that wait for approval, oldest first."""
-        asked, following = cut(daemon.subject(name).approvals(), limit, cursor)
-        return Approvals(approvals=asked, next=following)
+        subject = daemon.subject(name)
+        asked, following = cut(subject.approvals(), limit, cursor)
+        return Approvals(approvals=asked, unknown_outcomes=subject.unknown_outcomes(), next=following)
 
     @routes.post("/approvals/{action}/approve", responses=replies.DOCUMENTED)
     async def approve(name: str, action: str, prefer: Prefer = None) -> Response:

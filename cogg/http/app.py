@@ -90,7 +90,9 @@ def build(daemon: Daemon) -> FastAPI:
     def about() -> About:
         """What this runtime is, and what it can promise."""
         substrates = list(daemon.project.config.substrates)
-        return About(version=release, assurance=dict(ASSURANCE), substrates=substrates, prefect_ui_url=daemon.prefect_ui_url)
+        return About(
+            version=release, assurance=dict(ASSURANCE), substrates=substrates, prefect_ui_url=daemon.prefect_ui_url
+        )
 
     @app.post("/v1/sessions", response_model=Session)
     async def sign_in(given: Code) -> Session | Response:

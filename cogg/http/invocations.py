@@ -27,7 +27,9 @@ from cogg.kernel.seam.proposal import Key
 from cogg.kernel.values import Frozen
 from cogg.kernel.views.executions import Execution, ExecutionState
 
-IdempotencyKey = Annotated[str | None, Header(description="Sending it again stores nothing, and gets the first result.")]
+IdempotencyKey = Annotated[
+    str | None, Header(description="Sending it again stores nothing, and gets the first result.")
+]
 Place = Annotated[int | None, Field(ge=0, le=2**53)]
 
 

@@ -52,7 +52,10 @@ class Reply(Frozen):
     unperceived: tuple[str, ...] | None = None  # why a file was not seen or heard
 
 
-DOCUMENTED: dict[int | str, dict[str, Any]] = {HTTPStatus.OK.value: {"model": Reply}, HTTPStatus.ACCEPTED.value: {"model": Reply}}
+DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    HTTPStatus.OK.value: {"model": Reply},
+    HTTPStatus.ACCEPTED.value: {"model": Reply},
+}
 
 
 class Waiting:
@@ -129,5 +132,7 @@ def _speech(result: TickResult) -> dict[str, object]:
 
 def _render(fields: dict[str, object], status: HTTPStatus, headers: dict[str, str] | None = None) -> Response:
     reply = Reply.model_validate(fields)
-    where = {"Location" if status is HTTPStatus.ACCEPTED else "Content-Location": f"/v1/executions/{reply.execution_id}"}
+    where = {
+        "Location" if status is HTTPStatus.ACCEPTED else "Content-Location": f"/v1/executions/{reply.execution_id}"
+    }
     return Response(reply.model_dump_json(exclude_none=True), status, (headers or {}) | where, JSONResponse.media_type)

@@ -14,11 +14,12 @@ from pydantic_core import ErrorDetails
 from cogg.flows.config import document, roster
 from cogg.flows.config.document import DocumentError, Where
 from cogg.flows.config.models import Config
+from cogg.kernel.actions import grants
 from cogg.kernel.failures import ConfigError
 from cogg.substrates.servers.settings import ServerSettings
 
 _MOST_PROBLEMS = 10
-_NAMED = (("subjects",), ("substrates",))
+_NAMED = (("subjects",), ("substrates",), ("tools",))
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ def _known_keys(where: Where, kind: str | None = None) -> list[str]:
 
 def _describe(problem: ErrorDetails) -> tuple[Where, str]:
     where, kind = tuple(part for part in problem["loc"] if part != "[key]"), None
-    if where[:1] == ("substrates",) and len(where) > 2:
+    if where[:1] in (("substrates",), ("tools",)) and len(where) > 2:
         where, kind = (*where[:2], *where[3:]), str(where[2])
     context = problem.get("ctx", {})
     match problem["type"]:
@@ -127,7 +128,8 @@ def _describe(problem: ErrorDetails) -> tuple[Where, str]:
         case "missing":
             return where[:-1], f"`{where[-1]}` is required"
         case "union_tag_not_found":
-            return where, "`kind` is required: llama, openai, ollama or python"
+            choices = "mcp or python" if where[0] == "tools" else "llama, openai, ollama or python"
+            return where, f"`kind` is required: {choices}"
         case "union_tag_invalid":
             kinds = context["expected_tags"].replace("'", "").split(", ")
             return (*where, "kind"), f"unknown kind `{context['tag']}`" + _suggest(context["tag"], kinds)
@@ -156,6 +158,12 @@ def _cross_checks(config: Config) -> Iterator[tuple[Where, str]]:
             yield where[:2], f"it differs from `{folders[name.lower()]}` only in case, so they could share a folder"
         if not subject.substrates and (len(config.substrates) > 1 or "substrates" in subject.model_fields_set):
             yield where, f"name the route, as in `substrates: [{next(iter(config.substrates))}]`"
+        for pattern in subject.tools:
+            if not any(grants.reaches(pattern, entry) for entry in config.tools):
+                known = _suggest(pattern, config.tools) if config.tools else "; declare it under `tools`"
+                yield ("subjects", name, "tools", pattern), f"no tool is called `{pattern}`{known}"
+            elif pattern in config.tools and config.tools[pattern].kind == "mcp":
+                yield ("subjects", name, "tools", pattern), f"it is a server; write `{pattern}.*` for all of its tools"
         if subject.allow_idle_ticks and "idle" in subject.schedules:
             yield ("subjects", name, "schedules", "idle"), "this key belongs to the idle wake"
         for place, step in enumerate(route := config.route(name)):

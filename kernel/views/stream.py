@@ -5,7 +5,7 @@ import secrets
 from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from cogg.kernel import clock, inbox
 from cogg.kernel.actions import book
@@ -20,7 +20,7 @@ from cogg.kernel.store.database import Tx
 from cogg.kernel.store.statements import Sql, param
 from cogg.kernel.store.tables import Inbox, Record, table
 from cogg.kernel.tick.occasion import RUNNING
-from cogg.kernel.values import Frozen, Moment
+from cogg.kernel.values import Moment
 from cogg.kernel.views import executions, history
 
 _record = table(Record)
@@ -63,7 +63,9 @@ def mark(core: Core) -> Mark:
     if not core.born:
         return Mark()
     with core.read() as tx:
-        asking = sum(it.state == ActionState.AWAITING_APPROVAL and it.expires_at > tx.now for it in book.open_actions(tx))
+        asking = sum(
+            it.state == ActionState.AWAITING_APPROVAL and it.expires_at > tx.now for it in book.open_actions(tx)
+        )
         return Mark(tx.state.seq, inbox.count(tx), asking, tuple(attempt.id for attempt in tx.each(RUNNING)))
 
 
