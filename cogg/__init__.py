@@ -10,12 +10,14 @@ with collector_paused():
     from cogg.api.runtime import Runtime, open
     from cogg.api.steps import Admission
     from cogg.api.subject import Subject
+    from cogg.api.texts import Attachment
     from cogg.kernel.actions.book import ActionStatus
     from cogg.kernel.actions.decisions import Cancellation
     from cogg.kernel.beliefs.projection import Belief
     from cogg.kernel.chain.verify import Verification
     from cogg.kernel.failures import CoggError, ConfigError, ErrorEnvelope, FailureClass, StoreError
     from cogg.kernel.seam.evidence import Evidence, Packet, packet
+    from cogg.kernel.seam.media import Media
     from cogg.kernel.seam.present import Item, Occasion, OccasionKind, Present
     from cogg.kernel.seam.proposal import Abstention, Action, Claim, Commitment, Note, Proposal, Wake
     from cogg.kernel.seam.substrate import Answer, SubstrateError, Usage
@@ -29,6 +31,7 @@ __all__ = [
     "ActionStatus",
     "Admission",
     "Answer",
+    "Attachment",
     "Belief",
     "Cancellation",
     "Claim",
@@ -40,6 +43,7 @@ __all__ = [
     "FailureClass",
     "Item",
     "Lifecycle",
+    "Media",
     "Note",
     "Occasion",
     "OccasionKind",

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
+from cogg.flows.config import senses
 from cogg.flows.config.load import Project
 from cogg.kernel import outbox
 from cogg.kernel.actions.catalogue import Kit
@@ -13,6 +14,7 @@ from cogg.kernel.actions.grants import Grant, reaches
 from cogg.kernel.budgets.ledger import Ledger
 from cogg.kernel.core import Core
 from cogg.kernel.failures import ConfigError
+from cogg.kernel.seam.media import Sense
 from cogg.kernel.seam.substrate import Substrate
 from cogg.kernel.seam.tools import Toolbox
 from cogg.kernel.settings import RouteStep, Settings
@@ -28,6 +30,7 @@ class Seat:
     route: tuple[Substrate, ...]
     notify: Mapping[str, str]  # URLs, by the hash that the outbox knows them by
     stopping: threading.Event  # cancels the attempt in flight
+    senses: tuple[Sense, ...] = ()
 
 
 class Assembly:
@@ -63,7 +66,9 @@ class Assembly:
             if name not in self._seats:
                 core, config = self.core(name), self.project.config
                 notify = {outbox.target(url): url for url in config.subjects[name].notify}
-                self._seats[name] = Seat(core, tuple(map(self.substrate, config.route(name))), notify, self.stopping)
+                organs = tuple(it for it in map(self.substrate, senses.of(config, name)) if isinstance(it, Sense))
+                route = tuple(map(self.substrate, config.route(name)))
+                self._seats[name] = Seat(core, route, notify, self.stopping, senses=organs)
             return self._seats[name]
 
     def substrate(self, name: str) -> Substrate:

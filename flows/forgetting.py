@@ -32,6 +32,7 @@ class Surface(enum.StrEnum):
     INBOX = "inbox"
     EVIDENCE = "evidence"
     ACTIONS = "tool_calls"
+    MEDIA = "media"
     OUTBOX = "outbox"
     INDEXES = "search_and_vector_indexes"
     PAGES = "free_pages_and_wal"
@@ -77,11 +78,11 @@ class Forgetting(Frozen):
 
 def forget(seat: Seat, selector: Selector, *, dry_run: bool, progress: Progress | None = None) -> Forgetting:
     core, scope = seat.core, selector.scope
-    remote = [f"what was sent to {it.profile.name}" for it in seat.route if not it.profile.local]
+    remote = [f"what was sent to {it.profile.name}" for it in {*seat.route, *seat.senses} if not it.profile.local]
     beyond = (
         "earlier exports and backups",
         "model servers, tools and notifications that already have the text",
-        *remote,
+        *sorted(remote),
     )
     if not core.born:
         return Forgetting(status=ForgetStatus.PLANNED if dry_run else ForgetStatus.COMPLETED, scope=scope)
@@ -167,6 +168,7 @@ def _rows(found: Plan, waiting: erase.Users, state: SurfaceState) -> list[Reache
         Surface.INBOX: len(waiting.occasions),
         Surface.EVIDENCE: waiting.evidence,
         Surface.ACTIONS: len(waiting.actions),
+        Surface.MEDIA: found.files,
         Surface.OUTBOX: len(waiting.notifications),
     }
     rows = [Reached(surface=surface, state=state, count=count) for surface, count in counts.items()]

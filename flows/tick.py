@@ -1,6 +1,6 @@
 """The tick, written once. Under Prefect `step` runs each step as a task; otherwise it is a plain call.
 
-occasion → ( present → attempt → validate → commit ) for each substrate asked → act → dispatch
+occasion → perceive → ( present → attempt → validate → commit ) for each substrate asked → act → dispatch
 """
 
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from cogg.flows.acting import act, act_on
 from cogg.flows.assembly import Seat
 from cogg.flows.dispatch import dispatch, while_waiting
 from cogg.flows.forgetting import resume_forgetting
+from cogg.flows.perceiving import observed
 from cogg.kernel.actions import leases
 from cogg.kernel.failures import CoggError
 from cogg.kernel.seam.evidence import Evidence
@@ -41,6 +42,8 @@ def tick(seat: Seat, step: Step = call, *, evidence: Evidence | None = None, unt
         step(act, seat, action)
     with seat.core.tick_lock(while_waiting(seat)) as lock:
         chosen = step(occasion, seat.core, lock, evidence=evidence, until=until)
+        if isinstance(chosen, Chosen) and chosen.occasion.files:
+            chosen = observed(seat, step, chosen)
         result = _deliberate(seat, step, lock, chosen) if isinstance(chosen, Chosen) else chosen
     if result.action and result.status is TickStatus.COMMITTED:
         result = step(act_on, seat, result)

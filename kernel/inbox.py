@@ -67,7 +67,7 @@ def accept(
     tx: Tx, kind: OccasionKind, text: str, *, key: str | None = None, awaited: bool = False, terms: Terms = NO_TERMS
 ) -> int:
     """Store an occasion from outside. A key that was used before returns that occasion, and stores nothing."""
-    first = None if key is None else _by_key(tx, key)
+    first = None if key is None else by_key(tx, key)
     if first:
         if first.kind != kind or payloads.read(tx, first.text or first.reason) not in (text, payloads.ERASED):
             message = "This idempotency key was already used with other text."
@@ -235,6 +235,6 @@ def _await(tx: Tx, occasion: int, waiter: int) -> None:
     tx.run(_AWAIT_ROUNDS, of=occasion, waiter=waiter)
 
 
-def _by_key(tx: Tx, key: str) -> Inbox | None:
+def by_key(tx: Tx, key: str) -> Inbox | None:
     named = payloads.find(tx, key)
     return None if named is None else tx.one(_BY_KEY, key=named)

@@ -1,11 +1,15 @@
 """What a host does to a subject between ticks. None of it moves `tick` or `head`, or waits for a running tick."""
 
+from collections.abc import Sequence
+
 from cogg.kernel import inbox, outbox
 from cogg.kernel.beliefs.reading import Reading
 from cogg.kernel.chain.records import Entry, Hold, SelfGrant
 from cogg.kernel.core import Core
 from cogg.kernel.failures import CoggError, ConfigError, FailureClass
 from cogg.kernel.memory import items, notes
+from cogg.kernel.perception import files
+from cogg.kernel.seam.media import Media
 from cogg.kernel.seam.present import OccasionKind
 from cogg.kernel.seam.proposal import Note, NoteType, Wake
 from cogg.kernel.store import payloads
@@ -28,10 +32,14 @@ def submit(
     awaited: bool = False,
     self_update: bool = False,
     terms: inbox.Terms = inbox.NO_TERMS,
+    media: Sequence[Media] = (),
 ) -> int:
     inbox.check(text, key)
     with core.write() as tx:
+        repeated = bool(media and key and inbox.by_key(tx, key))
         occasion = inbox.accept(tx, kind, text, key=key, awaited=awaited, terms=terms)
+        if media:
+            files.attach(tx, occasion, media, repeated=repeated)
         if self_update and tx.need(Inbox, occasion).open:
             core.append(tx, Entry(self_grant=SelfGrant(head=tx.state.head, occasion=occasion)))
         return occasion

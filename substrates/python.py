@@ -1,4 +1,4 @@
-"""The `python` substrate: a function from a present to a proposal, run in this process."""
+"""The `python` substrate: a function from a present to a proposal, or from a file to words, run in this process."""
 
 import hashlib
 import importlib
@@ -16,6 +16,7 @@ from typing import Literal
 from pydantic import Field
 
 from cogg.kernel.failures import FailureClass
+from cogg.kernel.seam.media import Forecast, Media, Sense
 from cogg.kernel.seam.present import Present
 from cogg.kernel.seam.substrate import Answer, Call, Price, Profile, Substrate, SubstrateError, Usage
 from cogg.kernel.values import Amount
@@ -42,7 +43,7 @@ class PythonSettings(SubstrateSettings):
         return PythonSubstrate(name, self, site.root)
 
 
-class PythonSubstrate(Substrate):
+class PythonSubstrate(Substrate, Sense):
     def __init__(self, name: str, settings: PythonSettings, root: Path) -> None:
         self.profile = Profile(
             name,
@@ -55,28 +56,37 @@ class PythonSubstrate(Substrate):
             capabilities=settings.capabilities,
         )
         self._root = root
-        self._function: Callable[[Present], object] | None = None
+        self._function: Callable[[Present | Media], object] | None = None
 
     def respond(self, present: Present, call: Call) -> Answer:
+        return self._run(present, call)
+
+    def forecast(self, media: Media, most_output: int) -> Forecast:
+        return Forecast(self.profile, 0, min(self.profile.max_output_tokens or most_output, most_output))
+
+    def perceive(self, media: Media, call: Call) -> Answer:
+        return self._run(media, call)
+
+    def probe(self) -> str:
+        self._load()
+        return f"{self.profile.model} can be imported"
+
+    def _run(self, argument: Present | Media, call: Call) -> Answer:
         function = self._load()
         try:
             if inspect.iscoroutinefunction(function):
                 import asyncio
 
-                returned = bounded.run(lambda: asyncio.run(function(present)), call, own_thread=True)
+                returned = bounded.run(lambda: asyncio.run(function(argument)), call, own_thread=True)
             else:
-                returned = bounded.run(lambda: function(present), call)
+                returned = bounded.run(lambda: function(argument), call)
         except SubstrateError:
             raise
         except (Exception, SystemExit) as error:
             raise self._failure(error) from error
         return returned if isinstance(returned, Answer) else Answer(returned, _NOTHING_USED)
 
-    def probe(self) -> str:
-        self._load()
-        return f"{self.profile.model} can be imported"
-
-    def _load(self) -> Callable[[Present], object]:
+    def _load(self) -> Callable[[Present | Media], object]:
         if self._function is None:
             try:
                 self._function = load(self.profile.model, self._root)

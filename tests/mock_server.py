@@ -8,6 +8,7 @@ A step is a function of an `Exchange`. Each chat request takes the next step, an
 """
 
 import contextlib
+import email
 import json
 import socket
 import threading
@@ -30,7 +31,17 @@ class Exchange(BaseHTTPRequestHandler):
         self.server.hung_up.set()
 
     def do_POST(self):
-        self.body = json.loads(self.rfile.read(int(self.headers.get("content-length", 0))) or "null")
+        data, kind = self.rfile.read(int(self.headers.get("content-length", 0))), self.headers.get("content-type", "")
+        if kind.startswith("multipart/"):
+            parts = email.message_from_bytes(f"content-type: {kind}\r\n\r\n".encode() + data).get_payload()
+            self.body = {
+                part.get_filename() or part.get_param("name", header="content-disposition"): part.get_payload(
+                    decode=True
+                )
+                for part in parts
+            }
+        else:
+            self.body = json.loads(data or "null")
         self.server.serve(self)
 
     do_GET = do_CONNECT = do_POST
@@ -103,7 +114,7 @@ class MockServer(ThreadingHTTPServer):
     def serve(self, exchange):
         with self._lock:
             self.seen.append((exchange.path, {name.lower(): value for name, value in exchange.headers.items()}))
-            if exchange.path in ("/v1/chat/completions", "/api/chat"):
+            if exchange.path in ("/v1/chat/completions", "/v1/audio/transcriptions", "/api/chat"):
                 self.calls.append(exchange.body)
                 step = self._steps.pop(0) if len(self._steps) > 1 else self._steps[0]
             else:

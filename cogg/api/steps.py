@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from cogg.flows.assembly import Assembly
+from cogg.flows.perceiving import observed
+from cogg.flows.tick import call
 from cogg.kernel.core import Core
 from cogg.kernel.failures import CoggError, ConfigError, FailureClass, StoreError
 from cogg.kernel.seam.evidence import Evidence, Packet, parse_evidence
@@ -50,6 +52,8 @@ class Steps:
             raise ConfigError("UNKNOWN_SUBSTRATE", f"The route of {self.name} has no substrate {substrate!r}.")
         with core.tick_lock() as lock:
             chosen = occasion.occasion(core, lock, evidence=context and parse_evidence(context))
+            if isinstance(chosen, occasion.Chosen) and chosen.occasion.files:
+                chosen = observed(self._assembly.seat(self.name), call, chosen)
             if isinstance(chosen, TickResult):
                 if error := chosen.error:
                     raise CoggError(error.failure_class, error.code, error.message, retry_after=error.retry_after)

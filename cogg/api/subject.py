@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import get_args
 
-from cogg.api import texts
+from cogg.api import media, texts
 from cogg.api.actions import Acting
 from cogg.api.arguments import checked, whole_number
 from cogg.api.beliefs import Believing
@@ -42,7 +42,7 @@ _POLL = 0.5
 _PATIENCE = 30  # seconds of retries that a waiting person sits out
 
 
-class Subject(Memory, Recall, Steps, Believing, Acting, Invoking, Custody):
+class Subject(Memory, media.Perceiving, Recall, Steps, Believing, Acting, Invoking, Custody):
     """Methods that only read create nothing. The first that writes gives the subject its store and its key."""
 
     def __init__(self, assembly: Assembly, ticker: Ticker, name: str) -> None:
@@ -51,26 +51,29 @@ class Subject(Memory, Recall, Steps, Believing, Acting, Invoking, Custody):
         self._ticker = ticker
         self._core = assembly.core(name)
 
-    def submit(self, text: str, *, key: str | None = None, attach: Sequence[texts.File] = ()) -> str:
+    def submit(self, text: str = "", *, key: str | None = None, attach: Sequence[texts.File] = ()) -> str:
         """Store a message, and return its occasion's id. Sending a key again stores nothing new."""
-        return self._accept(OccasionKind.EXTERNAL_MESSAGE, texts.with_files(text, attach), key)
+        return self._accepted(media.submit(self._core, text, attach, key=key))
 
     def event(self, text: str, *, key: str | None = None) -> str:
         """Store something that a program observed. Unlike a person's message, its tick is bound by every limit."""
-        return self._accept(OccasionKind.SENSOR_EVENT, text, key)
+        return self._accepted(operations.submit(self._core, OccasionKind.SENSOR_EVENT, text, key=key))
 
     def tick(self, context: Evidence | dict[str, object] | str | bytes | None = None) -> TickResult:
         """Run the one tick that is due, or say what the subject is waiting for."""
         return self._ticker.tick(self.name, evidence=None if context is None else parse_evidence(context))
 
     def message(
-        self, text: str, *, key: str | None = None, attach: Sequence[texts.File] = (), allow_self_update: bool = False
+        self,
+        text: str = "",
+        *,
+        key: str | None = None,
+        attach: Sequence[texts.File] = (),
+        allow_self_update: bool = False,
     ) -> TickResult:
         """Store a message and tick until it is settled, through any tool rounds. What cannot go on yet stays stored."""
-        text, kind = texts.with_files(text, attach), OccasionKind.EXTERNAL_MESSAGE
-        return self._settle(
-            operations.submit(self._core, kind, text, key=key, awaited=True, self_update=allow_self_update)
-        )
+        occasion = media.submit(self._core, text, attach, key=key, awaited=True, self_update=allow_self_update)
+        return self._settle(occasion)
 
     def wake(self, reason: str = OPERATOR_REASON, *, key: str | None = None) -> TickResult:
         """Give the subject a tick now, as its operator."""
@@ -153,8 +156,7 @@ class Subject(Memory, Recall, Steps, Believing, Acting, Invoking, Custody):
         """
         return verify.verify(self._core, head=head, public_key=public_key, rebuild=rebuild, progress=progress)
 
-    def _accept(self, kind: OccasionKind, text: str, key: str | None) -> str:
-        occasion = operations.submit(self._core, kind, text, key=key)
+    def _accepted(self, occasion: int) -> str:
         self._changed()
         return str(occasion)
 

@@ -42,6 +42,7 @@ COMMANDS = {
     "self": "selfhood",
     "recall": "recall",
     "memory": "notes",
+    "media": "media",
     "import": "recall",
     "deploy": "deploy",
     "beliefs": "beliefs",

@@ -25,6 +25,8 @@ def words(name: str) -> str:
 
 def tick(result: TickResult) -> None:
     """Speech goes to stdout by itself, so that it can be piped."""
+    for problem in result.unperceived:
+        aside(problem)
     if result.speech is not None:
         line(result.speech)
     elif (asked := result.action) and asked.state is ActionState.AWAITING_APPROVAL:

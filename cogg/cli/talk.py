@@ -18,12 +18,12 @@ _MOST_ROUNDS = 50
 
 
 def message(
-    text: Annotated[str, Parameter(help="The message, or `-` to read it from stdin.")],
+    text: Annotated[str, Parameter(help="The message, or `-` to read it from stdin.")] = "",
     /,
     *,
     key: Annotated[str | None, Parameter(help="An idempotency key: sent again, it gives the first result.")] = None,
     no_wait: Annotated[bool, Parameter(help="Only store the message.", show_default=False)] = False,
-    attach: Annotated[tuple[Path, ...], Parameter(help="A text file to send along.", show_default=False)] = (),
+    attach: Annotated[tuple[Path, ...], Parameter(help="Text, image or audio.", show_default=False)] = (),
     allow_self_update: Annotated[
         bool, Parameter(help="Let the answer change the profile and commitments.", show_default=False)
     ] = False,

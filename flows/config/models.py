@@ -58,8 +58,11 @@ class SubjectSettings(Frozen):
     substrates: Annotated[tuple[str, ...], _OneOrMore] = Field(
         (), description="The route, in order. It may be left out when the file declares one substrate."
     )
+    senses: Annotated[tuple[str, ...] | None, _OneOrMore] = Field(
+        None, description="The substrates that see and hear, in order. Default: the route's, then other local ones."
+    )
     privacy: Literal["any", "local_only"] = Field(
-        "any", description="`local_only` refuses any route with a model that is not on this machine."
+        "any", description="`local_only` refuses any route or sense that is not on this machine."
     )
     auto_resume: StrictBool = Field(
         True, description="If false, a crash or a new `cogg up` leaves it stopped until `cogg resume`."

@@ -32,6 +32,7 @@ class EventType(enum.StrEnum):
     SUBSTRATE_REPLACED = "substrate_replaced"
     SETTINGS_CHANGED = "settings_changed"
     OCCASION_SET_ASIDE = "occasion_set_aside"
+    PERCEPTION_FAILED = "perception_failed"
     RECOVERY_STARTED = "recovery_started"
     ACTION_INTENDED = "action_intended"
     APPROVAL_REQUESTED = "approval_requested"
@@ -45,6 +46,7 @@ class Author(enum.StrEnum):
 
     PERSON = "person"  # the model, from a person's own words
     MODEL = "model"
+    SENSE = "sense"  # from an image or a recording
     HOST = "host"  # a command or the Python API
 
 
@@ -207,6 +209,16 @@ class Occasioned(Frozen):
     outcome: ActionState | None = None
 
 
+class Perceived(Frozen):
+    """A file of the message that a commit consumed, and the notes under which it admitted the observation."""
+
+    id: int
+    name: Text
+    hash: Text
+    observation: Text | None = None
+    notes: tuple[int, ...] = ()
+
+
 class ShownWake(Frozen):
     key: Text
     reason: Text | None = None
@@ -342,6 +354,7 @@ class Entry(BaseModel):
     erasure: Erasure | None = None
     turns: list[Turn] = Field(default_factory=list)
     notes: list[NoteVersion] = Field(default_factory=list)
+    files: list[Perceived] = Field(default_factory=list)
     ended_wakes: list[Text] = Field(default_factory=list)
     wakes: list[WakeGrant] = Field(default_factory=list)
     notices: list[Notification] = Field(default_factory=list)

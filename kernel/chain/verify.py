@@ -18,6 +18,7 @@ from cogg.kernel.chain.signatures import Signers
 from cogg.kernel.core import Core
 from cogg.kernel.failures import StoreError
 from cogg.kernel.memory import index
+from cogg.kernel.perception import checking
 from cogg.kernel.store import payloads, schema
 from cogg.kernel.store.database import Database, Tx
 from cogg.kernel.store.statements import Sql
@@ -70,6 +71,8 @@ class _Walk:
         yield from journal.payload_problems(entry.payloads, texts, self._note_emptied)
         if entry.commit:
             yield from journal.commit_problems(self.tx, entry.commit)
+        if entry.files:
+            yield from checking.entry_problems(self.tx, entry)
         if entry.erasure:
             self.erased.update(entry.erasure.payloads)
             for payload in entry.erasure.payloads:
@@ -175,6 +178,7 @@ def _problems(
         if stored and stored.tick > walk.tick:
             yield walk.tick + 1, f"it is missing: the store had reached tick {stored.tick}"
         yield from ((None, problem) for problem in journal.problems(tx, walk.tick, walk.erased))
+        yield from ((None, problem) for problem in checking.problems(tx, walk.erased))
         yield from ((None, problem) for problem in _projection_problems(tx, scratch))
 
 

@@ -14,6 +14,7 @@ from cogg.kernel.core import Core
 from cogg.kernel.erasure.matching import matcher
 from cogg.kernel.failures import ConfigError
 from cogg.kernel.memory import items, notes
+from cogg.kernel.perception import erasing
 from cogg.kernel.seam.present import ItemKind
 from cogg.kernel.store import payloads, tables
 from cogg.kernel.store.database import Tx
@@ -43,7 +44,11 @@ _NAMERS = [
 ]
 _IMPORTED = Sql[Item](sa.select(_item).where(_item.c.source == param("source"), _item.c.start == 0))
 _RESULTS = Sql[Inbox](sa.select(table(Inbox)).where(table(Inbox).c.action == param("action")))
-_TEXTS = Sql[Payload](sa.select(_payload.c.id, _payload.c.text).where(_payload.c.text.is_not(None)))
+_TEXTS = Sql[Payload](
+    sa.select(_payload.c.id, _payload.c.text).where(
+        _payload.c.id.not_in(erasing.CONTENTS), _payload.c.text.is_not(None)
+    )
+)
 
 
 class Scope(enum.StrEnum):
@@ -66,6 +71,7 @@ class Plan:
     notes: int = 0
     claims: int = 0
     summaries: int = 0
+    files: int = 0
     source_ids: set[int] = field(default_factory=set)  # imported ids that go too
     sources_kept: set[int] = field(default_factory=set)  # the turns that a named note was learned from
     held: bool = False  # cogg.yaml itself has the text
@@ -85,6 +91,7 @@ def make(core: Core, tx: Tx, selector: Selector, progress: Progress | None = Non
     spared = {tx.state.settings, *(part for wake in keepers for part in (wake.key, wake.reason) if part)}
     plan.payloads -= spared if core.settings_recorded(tx) else set()
     if plan.payloads:
+        plan.files = erasing.follow(tx, plan.payloads, with_messages=selector.scope is Scope.SEMANTIC)
         names = _follow(tx, plan, selector.scope, copies, progress)
         plan.payloads |= names - spared - _still_named(tx, plan, names)
     plan.sources_kept -= plan.items
@@ -166,7 +173,8 @@ def _still_named(tx: Tx, plan: Plan, names: set[int]) -> set[int]:
 def _answer(entry: Entry, going: set[int]) -> Iterator[int]:
     """What a commit made of an occasion whose text is going."""
     commit = entry.commit
-    if commit and (commit.occasion.text in going or commit.occasion.reason in going):
+    perceived = (file.observation for file in entry.files)
+    if commit and not going.isdisjoint((commit.occasion.text, commit.occasion.reason, *perceived)):
         reasons = (wake.reason for wake in entry.wakes if wake.owner in (Owner.SUBJECT, Owner.PERSON))
         repair = commit.present.repair if commit.present else None
         args = commit.action.args if commit.action else None

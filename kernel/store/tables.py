@@ -44,6 +44,7 @@ class AttemptState(enum.StrEnum):
     RUNNING = "running"
     COMMITTED = "committed"
     ABSTAINED = "abstained"
+    PERCEIVED = "perceived"  # a sense gave its observation
     FAILED = "failed"
     INTERRUPTED = "interrupted"
     SUPERSEDED = "superseded"
@@ -106,6 +107,7 @@ class Inbox(Row, table=True):
     seals: str | None = None  # its payloads' digests, until a commit signs them
     wake: int | None = Field(default=None, sa_type=Long)  # the key of the wake that fired
     cause: int | None = Field(default=None, sa_type=Long)  # the record that set that wake
+    files: int = 0  # images and recordings
     missed: int = 0
     urgency: float = 0
     deliver_by: int | None = Field(default=None, sa_type=Long)  # a reminder: when its reason is sent without a model
@@ -185,6 +187,23 @@ class Attempt(Row, table=True):
     seconds: float = 0
     energy: float = 0
     metered: int = 0  # it counts against money or compute
+
+
+class File(Row, table=True):
+    """An image or a recording that came with a message. Copies share their hash, content and observation."""
+
+    id: int = Field(primary_key=True, sa_type=Long)
+    occasion: int = Field(index=True, sa_type=Long)
+    type: str
+    size: int
+    name: int = Field(sa_type=Long)
+    hash: int = Field(index=True, sa_type=Long)
+    content: int = Field(sa_type=Long)  # as base64
+    interruptions: int = 0
+    observation: int | None = Field(default=None, sa_type=Long)
+    attempt: int | None = Field(default=None, sa_type=Long)  # that made the observation, and seals it
+    problem: int | None = Field(default=None, sa_type=Long)  # the notice that says why there is none
+    notes: str | None = None  # once admitted, a JSON list of items
 
 
 class Receipt(Row, table=True):
@@ -355,5 +374,5 @@ class Notice(Row, table=True):
 
 
 PROJECTIONS: tuple[type[Row], ...] = (State, Item, Note, Citation, Claim, Scope, Merge, Tombstone, Wake, Notice)
-KEPT: tuple[type[Row], ...] = (Record, Payload, Inbox, Action, Attempt, Receipt, Health, Outbox)
+KEPT: tuple[type[Row], ...] = (Record, Payload, Inbox, Action, Attempt, File, Receipt, Health, Outbox)
 SUBJECT_TABLES = (*KEPT, *PROJECTIONS)

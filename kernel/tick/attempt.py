@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import Protocol
 
 from cogg.kernel import clock, inbox
 from cogg.kernel.budgets import reservations
@@ -20,6 +21,15 @@ MACHINE_SLEPT = "MACHINE_SLEPT"
 _SLEEP_THRESHOLD = 20  # seconds by which wall time outran running time
 _LATE_REMINDER_SECONDS = 30
 _LOOK_EVERY = 0.25  # seconds
+
+
+class Reserved(Protocol):
+    """A running attempt, whether for a proposal or for an observation."""
+
+    @property
+    def id(self) -> int: ...
+    @property
+    def reservation(self) -> Reservation: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,25 +60,28 @@ def admit(core: Core, draft: Draft, *, hosted: bool = False) -> Admission:
         )
         reservation = reservations.reserve(tx, core.ledger, core.settings, demand)
         evidence = payloads.put(tx, draft.evidence.model_dump_json()) if draft.evidence else None
-        attempt = tx.insert(
-            Attempt,
-            occasion=row.id,
-            tick=draft.state.tick,
-            substrate=profile.name,
-            model=profile.model,
-            hosted=hosted,
-            origin=row.origin,
-            at=tx.now,
-            evidence=evidence,
-            seals=payloads.take_seals(tx),
-            prompt_tokens=demand.prompt_tokens,
-            room=demand.room,
-            **_account(reservation, reservation.charge),
-        )
+        attempt = begin(tx, row, reservation, hosted=hosted, evidence=evidence, seals=payloads.take_seals(tx))
         timeout = reservation.timeout
         if row.deliver_by:
             timeout = min(timeout, max((row.deliver_by - tx.now) / clock.SECOND, _LATE_REMINDER_SECONDS))
     return Admission(attempt, draft, reservation, evidence, timeout)
+
+
+def begin(tx: Tx, row: Inbox, reservation: Reservation, **more: object) -> int:
+    demand = reservation.demand
+    return tx.insert(
+        Attempt,
+        occasion=row.id,
+        tick=tx.state.tick,
+        substrate=demand.profile.name,
+        model=demand.profile.model,
+        origin=row.origin,
+        at=tx.now,
+        prompt_tokens=demand.prompt_tokens,
+        room=demand.room,
+        **_account(reservation, reservation.charge),
+        **more,
+    )
 
 
 def respond(core: Core, admission: Admission, cancelled: Callable[[], bool] = bool) -> Emission:
@@ -79,15 +92,21 @@ def respond(core: Core, admission: Admission, cancelled: Callable[[], bool] = bo
     try:
         answer = draft.ask.substrate.respond(draft.present, call)
     except BaseException as raised:
-        seconds = clock.running() - started
-        error = _typed(raised, slept=(clock.now() - wall) / clock.SECOND - seconds > _SLEEP_THRESHOLD)
-        fail(core, admission, error, error.usage if isinstance(error, SubstrateError) else None, seconds)
+        error = call_failed(core, admission, raised, started, wall)
         if error is raised or not isinstance(raised, Exception):
             raise
         raise error from raised
     finally:
         drop_if_erased(core, draft)
     return Emission(admission, answer, clock.running() - started)
+
+
+def call_failed(core: Core, admission: Reserved, raised: BaseException, started: float, wall: int) -> CoggError:
+    """End the attempt whose call began at these times, and return its failure."""
+    seconds = clock.running() - started
+    error = _typed(raised, slept=(clock.now() - wall) / clock.SECOND - seconds > _SLEEP_THRESHOLD)
+    fail(core, admission, error, error.usage if isinstance(error, SubstrateError) else None, seconds)
+    return error
 
 
 def attempt(core: Core, draft: Draft, cancelled: Callable[[], bool] = bool) -> Emission:
@@ -132,7 +151,7 @@ def failing(core: Core, emission: Emission) -> Iterator[None]:
         raise
 
 
-def fail(core: Core, admission: Admission, error: CoggError, used: Usage | None, seconds: float) -> None:
+def fail(core: Core, admission: Reserved, error: CoggError, used: Usage | None, seconds: float) -> None:
     state = AttemptState.SUPERSEDED if error.failure_class is FailureClass.CONFLICT else AttemptState.FAILED
     with core.write() as tx:
         stored = tx.need(Attempt, admission.id)
@@ -144,9 +163,7 @@ def fail(core: Core, admission: Admission, error: CoggError, used: Usage | None,
     reservations.settle_shared(core.ledger, admission.reservation, charge.cost)
 
 
-def end(
-    tx: Tx, admission: Admission, state: AttemptState, used: Usage | None, seconds: float, **more: object
-) -> Charge:
+def end(tx: Tx, admission: Reserved, state: AttemptState, used: Usage | None, seconds: float, **more: object) -> Charge:
     """Settle an attempt. Only one that was answered counts as a tick."""
     ticks = int(state in (AttemptState.COMMITTED, AttemptState.ABSTAINED))
     charge = reservations.settle(admission.reservation, used, seconds, ticks=ticks)

@@ -11,6 +11,7 @@ from cogg.kernel.chain.records import Commit, Entry, EventType, Manifest
 from cogg.kernel.core import Core
 from cogg.kernel.failures import CoggError, FailureClass
 from cogg.kernel.memory import compaction, items, notes, turns
+from cogg.kernel.perception import admitting
 from cogg.kernel.seam.present import ItemKind, OccasionKind
 from cogg.kernel.seam.proposal import Abstention, Proposal, Transition, WakeKind
 from cogg.kernel.store import payloads
@@ -98,6 +99,9 @@ def _advance(
 
     kind = ItemKind.RESULT if row.action else ItemKind.MESSAGE
     heard = [turns.remember(tx, entry, kind, row.text, payloads.read(tx, row.text), row.at)] if row.text else []
+    if row.files:
+        admitting.admit(tx, entry, core.settings, row, heard, awaited=awaited)
+        heard += [note for file in entry.files for note in file.notes[:1]]
     text = (payloads.put(tx, proposal.text) if draft else row.reason) if proposal.text else None
     if text and proposal.text and spoke:
         turns.remember(tx, entry, ItemKind.REPLY, text, proposal.text, tx.now)

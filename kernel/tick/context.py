@@ -118,7 +118,7 @@ def block_of(tx: Tx, occasion: Occasioned, shown: Manifest, zone: tzinfo) -> Blo
 
 def proposal_of(tx: Tx, entry: Entry, commit: Commit, zone: tzinfo) -> Proposal:
     """The part of a proposal that was committed. It was validated then, so it is not validated again."""
-    own = {turn.item for turn in entry.turns}
+    own = {turn.item for turn in entry.turns}.union(*(file.notes for file in entry.files))
     notes = [
         Note.model_construct(
             key=payloads.read(tx, note.key),
@@ -132,6 +132,7 @@ def proposal_of(tx: Tx, entry: Entry, commit: Commit, zone: tzinfo) -> Proposal:
             claim=claims.as_proposed(tx, note.claim, zone) if note.claim else None,
         )
         for note in entry.notes
+        if note.item not in own
     ]
     action = book.call_of(tx, tx.need(Action, commit.action.id)) if commit.action else None
     return Proposal.model_construct(

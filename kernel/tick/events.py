@@ -9,6 +9,7 @@ from cogg.kernel.store.tables import Attempt, AttemptState, Inbox
 
 _ENDINGS: dict[str, EventType] = {
     AttemptState.COMMITTED: EventType.SUBSTRATE_EMISSION,
+    AttemptState.PERCEIVED: EventType.SUBSTRATE_EMISSION,
     AttemptState.ABSTAINED: EventType.SUBSTRATE_ABSTAINED,
 }
 

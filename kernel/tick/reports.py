@@ -8,6 +8,7 @@ from cogg.kernel.chain import log
 from cogg.kernel.chain.records import Commit
 from cogg.kernel.core import Core
 from cogg.kernel.failures import CoggError, FailureClass
+from cogg.kernel.perception import admitting
 from cogg.kernel.seam.proposal import Transition
 from cogg.kernel.seam.tools import ActionState
 from cogg.kernel.store import payloads
@@ -52,6 +53,8 @@ def committed(core: Core, tx: Tx, row: Inbox, head: str, commit: Commit) -> Tick
     fields["unprompted"] = speech is not None and not commit.awaited
     if commit.action:
         fields["action"] = book.status(tx, tx.need(Action, commit.action.id), core.settings.zone)
+    if row.files:
+        fields["unperceived"] = admitting.problems(tx, row.id)
     by = {"substrate": commit.bindings[-1].substrate, "usage": commit.bindings[-1].usage} if commit.present else {}
     return result(core, tx, TickStatus.COMMITTED, row, **fields, **by)
 

@@ -36,6 +36,7 @@ class TickResult(Frozen):
     speech: str | None = None
     unprompted: bool = False  # nobody was waiting for this speech
     earlier_speech: tuple[str, ...] = ()  # unprompted speech from ticks that ran first, such as an overdue reminder
+    unperceived: tuple[str, ...] = ()  # for each file of the message that was not seen or heard, why
     substrate: str | None = None
     usage: Usage | None = None
     next_wake_at: Moment | None = None  # when there will next be something to do

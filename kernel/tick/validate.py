@@ -7,6 +7,7 @@ from cogg.kernel.actions import intents
 from cogg.kernel.core import Core
 from cogg.kernel.failures import CoggError, FailureClass
 from cogg.kernel.memory import items, notes
+from cogg.kernel.perception import admitting
 from cogg.kernel.seam.proposal import NoteType, Outcome, Proposal, parse_outcome
 from cogg.kernel.seam.substrate import Capability
 from cogg.kernel.settings import Settings
@@ -42,6 +43,8 @@ def check_gates(tx: Tx, settings: Settings, draft: Draft, proposal: Proposal) ->
     selfhood.check(tx, proposal, row.id)
     if row.action and any(note.type is NoteType.RULE and not note.closed for note in proposal.notes):
         raise CoggError(FailureClass.POLICY_DENIED, "NO_AUTHORITY", "A tool's result cannot set a rule.")
+    if row.files:
+        admitting.check(tx, proposal)
     if proposal.action:
         intents.check(tx, settings, row, proposal.action, draft.catalogue, draft.present.occasion.handle)
     if proposal.notes or proposal.update:
@@ -51,7 +54,7 @@ def check_gates(tx: Tx, settings: Settings, draft: Draft, proposal: Proposal) ->
 
 def writing(tx: Tx, draft: Draft, proposal: Proposal) -> notes.Writing:
     row = draft.occasion
-    said = payloads.read(tx, row.text or row.reason) if inbox.by_person(row) else None
+    said = payloads.read(tx, row.text or row.reason) if inbox.by_person(row) and not row.files else None
     if proposal.update:
         said = said or ""  # the host's grant stands for a person's word
     present = draft.present

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 
 from cogg.kernel import clock
 from cogg.kernel.seam.substrate import Call, Continuation
+from cogg.substrates import meters
 from cogg.substrates.llama import checkpoints
 from cogg.substrates.llama.files import File
 from cogg.substrates.llama.placement import Memory, place, spread
@@ -117,6 +118,13 @@ class Pool:
                 self._ahead.pop(job.key, None)
             return self._run(job, lambda: call.cancelled() or not call.remaining(), give_way=bool)
 
+    @contextlib.contextmanager
+    def visit(self, needed: Memory, call: Call, check: Callable[[], None]) -> Iterator[None]:
+        """Take the turn, and make room within the budgets, for a model that is gone again when the block ends."""
+        with _turns.take(rank(call, clock.running()), check):
+            self._make_room(needed, None)
+            yield
+
     def prefill(self, job: Job) -> None:
         """Compute a context when nothing else needs the machine. A later job for the context replaces this one."""
         with self._state:
@@ -192,7 +200,8 @@ class Pool:
         size = spread(shape.kv_bytes_per_token * settings.context_size, shape, layers)
         self._make_room(size + spread(shape.weight_bytes, shape, layers), model)
         if model.gpu_layers is None:
-            model.process.ask(Load(layers, self._policy.allow_mmap), should_stop)
+            with meters.loading(job.setup.name):
+                model.process.ask(Load(layers, self._policy.allow_mmap), should_stop)
             model.gpu_layers = layers
         slot = Slot(model, job.setup, job.home, size, sleeps_at=math.inf, last_used=clock.running())
         slot.lock.acquire()
@@ -200,7 +209,7 @@ class Pool:
             self._slots[job.key] = slot
         return slot
 
-    def _make_room(self, needed: Memory, model: Model) -> None:
+    def _make_room(self, needed: Memory, model: Model | None) -> None:
         """Put the least recently used to sleep. A model is used when its contexts are, so they go before it."""
         while True:
             with self._state:

@@ -22,30 +22,43 @@ _GRACE = 10  # seconds that a request gets to stop, before its process is taken 
 # `cogg` is registered without being run, since the child needs none of what that imports.
 _START = """
 import importlib.util, pathlib, sys
-package, descriptor, parent, model = sys.argv[1:]
+package, *arguments = sys.argv[1:]
 sys.modules["cogg"] = importlib.util.module_from_spec(importlib.util.spec_from_file_location("cogg", package))
+"""
+_SERVE = """
 from cogg.substrates.llama.child.main import serve
-serve(int(descriptor), int(parent), pathlib.Path(model))
+serve(int(arguments[0]), int(arguments[1]), pathlib.Path(arguments[2]))
 """
 _ENVIRONMENT = {"GGML_NO_BACKTRACE": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+def start(
+    code: str, *arguments: str, stdio: int = subprocess.DEVNULL, pass_fds: tuple[int, ...] = ()
+) -> "subprocess.Popen[bytes]":
+    """Run Python code that finds these in `arguments`."""
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", _START + code, str(sys.modules["cogg"].__file__), *arguments],
+        stdin=stdio,
+        stdout=stdio,
+        stderr=subprocess.DEVNULL,
+        pass_fds=pass_fds,
+        env=_ENVIRONMENT | os.environ,
+        start_new_session=True,  # Ctrl-C is for the parent, which still needs the child to save its KV
+    )
+
+
+def ended(code: int) -> Failed:
+    how = signal.strsignal(-code) if code < 0 else f"exit code {code}"
+    return Failed(Fault.CRASHED, f"the inference process ended ({how})")
 
 
 class Process:
     """Serves one model to any number of threads."""
 
     def __init__(self, model: Path) -> None:
-        package = str(sys.modules["cogg"].__file__)
         ours, theirs = socket.socketpair()
         with ours, theirs:
-            self._child = subprocess.Popen(
-                [sys.executable, "-P", "-c", _START, package, str(theirs.fileno()), str(os.getpid()), model],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                env=_ENVIRONMENT | os.environ,
-                start_new_session=True,  # Ctrl-C is for the parent, which still needs the child to save its KV
-            )
+            self._child = start(_SERVE, str(theirs.fileno()), str(os.getpid()), str(model), pass_fds=(theirs.fileno(),))
             self._connection = Connection(ours.detach())
         self._numbers = itertools.count()
         self._waiting: dict[int, Future[Any]] = {}
@@ -80,7 +93,7 @@ class Process:
         with self._lock:
             if self._connection.closed:
                 if not future.done():
-                    future.set_exception(self._ended())
+                    future.set_exception(ended(self._child.returncode))
                 return
             if request is not None:
                 self._waiting[number] = future
@@ -100,9 +113,4 @@ class Process:
         with self._lock:
             self._connection.close()
             while self._waiting:
-                self._waiting.popitem()[1].set_exception(self._ended())
-
-    def _ended(self) -> Failed:
-        code = self._child.returncode
-        how = signal.strsignal(-code) if code < 0 else f"exit code {code}"
-        return Failed(Fault.CRASHED, f"the inference process ended ({how})")
+                self._waiting.popitem()[1].set_exception(ended(self._child.returncode))

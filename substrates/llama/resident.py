@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from cogg.kernel.seam.substrate import Continuation
+from cogg.substrates import meters
 from cogg.substrates.dialects.base import Dialect
 from cogg.substrates.llama.files import File
 from cogg.substrates.llama.placement import Memory, spread
@@ -79,8 +80,10 @@ class Slot:
     def open(self, should_stop: Callable[[], bool]) -> None:
         settings = self.setup.settings
         adapters = tuple(Adapter(file.path, file.stamp, scale) for file, scale in self.setup.adapters)
-        request = Open(self.number, settings.context_size, adapters, self._checkpoint(existing=True))
-        self.source = Continuation.WARM if self.model.process.ask(request, should_stop) else Continuation.COLD
+        checkpoint = self._checkpoint(existing=True)
+        restored = self.model.process.ask(Open(self.number, settings.context_size, adapters, checkpoint), should_stop)
+        self.source = Continuation.WARM if restored else Continuation.COLD
+        meters.context_opened(self.setup.name, restored=restored, had_checkpoint=checkpoint is not None)
 
     def save(self, max_bytes: int) -> None:
         if self.unsaved and (checkpoint := self._checkpoint(existing=False)):

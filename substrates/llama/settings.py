@@ -1,11 +1,11 @@
 """A `kind: llama` substrate in cogg.yaml."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, StrictBool
+from pydantic import AfterValidator, Field, StrictBool, model_validator
 
-from cogg.kernel.seam.substrate import Substrate
+from cogg.kernel.seam.substrate import Capability, Substrate
 from cogg.kernel.values import Frozen, Storable
 from cogg.substrates.dialects.base import DialectName
 from cogg.substrates.settings import Site, SubstrateSettings
@@ -53,6 +53,15 @@ class LlamaSettings(SubstrateSettings):
     dialect: DialectName = Field("compact", description="`compact` suits small models, `full` capable ones.")
     allow_abstention: StrictBool = Field(False, description="Let the model abstain. Small models overuse it.")
     lora: tuple[Lora, ...] = Field((), max_length=8, description="LoRA adapters to apply.")
+    mmproj: Source | None = Field(None, description="For `vision`: the GGUF file of the model's image projector.")
+
+    @model_validator(mode="after")
+    def _has_its_senses(self) -> Self:
+        if Capability.AUDIO in self.capabilities:
+            raise ValueError("`audio` needs a transcription server (`kind: openai`) or a function (`kind: python`)")
+        if (Capability.VISION in self.capabilities) != bool(self.mmproj):
+            raise ValueError("to see, it needs both the model's projector as `mmproj` and `vision` in `capabilities`")
+        return self
 
     def build(self, name: str, site: Site) -> Substrate:
         from cogg.substrates.llama.substrate import LlamaSubstrate

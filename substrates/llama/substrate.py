@@ -9,23 +9,26 @@ from functools import cached_property
 
 from cogg.kernel import clock, strict_json
 from cogg.kernel.failures import CoggError, FailureClass
+from cogg.kernel.seam.media import Forecast, Media, Sense
 from cogg.kernel.seam.present import Block, Occasion, OccasionKind, Present
 from cogg.kernel.seam.proposal import Outcome, Proposal
 from cogg.kernel.seam.substrate import OUTPUT_CUT, Answer, Call, Profile, Substrate, SubstrateError, Usage
 from cogg.substrates.dialects.registry import get_dialect
-from cogg.substrates.llama import files
+from cogg.substrates.llama import files, vision
 from cogg.substrates.llama.files import File, unavailable
-from cogg.substrates.llama.placement import format_size, place
+from cogg.substrates.llama.placement import format_size, place, spread
 from cogg.substrates.llama.pool import Job, pool_for
 from cogg.substrates.llama.protocol import Chat, Ending, Failed, Fault, Measure
 from cogg.substrates.llama.resident import Setup
 from cogg.substrates.llama.settings import HUB, LlamaSettings
+from cogg.substrates.senses import looking
+from cogg.substrates.senses.look import Look
 from cogg.substrates.settings import Site
 
 _EXTRA = ("llama_cpp", "llguidance", "gguf", "huggingface_hub", "jinja2", "numpy")
 
 
-class LlamaSubstrate(Substrate):
+class LlamaSubstrate(Substrate, Sense):
     def __init__(self, name: str, settings: LlamaSettings, site: Site) -> None:
         self._name = name
         self._settings = settings
@@ -83,6 +86,25 @@ class LlamaSubstrate(Substrate):
             self._pool.prefill(Job(setup, home, self._chat(_next(present, outcome)), rouses=False))
         return Answer(outcome, usage)
 
+    def forecast(self, media: Media, most_output: int) -> Forecast:
+        return looking.forecast(self.profile, most_output)
+
+    def perceive(self, media: Media, call: Call) -> Answer:
+        settings, policy, began = self._settings, self._site.residency, clock.running()
+        setup, projector = self._setup(), files.fetch(settings.mmproj or "", self._site.root).path
+        call = replace(call, deadline=call.deadline + clock.running() - began)  # a download is not the model's time
+        with self._translating(sent=True, call=call):
+            with self._pool.model(setup, self._timer(), linger=0) as (_, shape):
+                shape = replace(shape, weight_bytes=shape.weight_bytes + projector.stat().st_size)
+            window, limit = settings.context_size, call.max_output_tokens
+            layers = place(shape, window, settings.gpu_layers, policy)
+            needed = spread(shape.weight_bytes + shape.kv_bytes_per_token * window, shape, layers)
+            model, mmap = setup.model.path, policy.allow_mmap
+            look = Look(model, projector, media.data, looking.PROMPT, window, limit, layers, mmap, settings.threads)
+            with self._pool.visit(needed, call, lambda: _check(call, None)):
+                seen = vision.describe(look, call)
+        return Answer(seen.text, Usage(prompt_tokens=seen.prompt_tokens, output_tokens=seen.output_tokens))
+
     def prepare(self, present: Present) -> None:
         with contextlib.suppress(SubstrateError, OSError):  # the call itself will say what is wrong
             fetched = all(files.locate(source, self._site.root).is_file() for source in self._sources)
@@ -95,9 +117,10 @@ class LlamaSubstrate(Substrate):
     def probe(self) -> str:
         _require_extra()
         settings, policy = self._settings, self._site.residency
-        for source in self._sources:
+        for source in filter(None, (*self._sources, settings.mmproj)):
             if source.startswith(HUB) and not files.locate(source, self._site.root).is_file():
                 return f"{source} is not on this machine yet, and will be fetched at its first use"
+            files.fetch(source, self._site.root)
         with self._translating(sent=False), self._pool.model(self._setup(), self._timer()) as (_, shape):
             layers = place(shape, settings.context_size, settings.gpu_layers, policy)
         kv = format_size(shape.kv_bytes_per_token * settings.context_size)

@@ -3,8 +3,9 @@
 from pydantic import JsonValue
 
 from cogg.kernel.failures import FailureClass
+from cogg.kernel.seam.media import Media
 from cogg.kernel.seam.present import Present
-from cogg.kernel.seam.substrate import Answer, Call, SubstrateError, Usage
+from cogg.kernel.seam.substrate import Answer, Call, Capability, SubstrateError, Usage
 from cogg.substrates.dialects.base import JsonSchema, Message
 from cogg.substrates.servers.forms import Choice, Form
 from cogg.substrates.servers.replies import Finish, Reply, count, dig
@@ -39,6 +40,9 @@ class Ollama(ServerSubstrate):
             body["format"] = schema if form["format"] == "schema" else "json"
         return body
 
+    def showing(self, text: str, media_type: str, encoded: str) -> JsonValue:
+        return {"role": "user", "content": text, "images": [encoded]}
+
     def absorb(self, event: JsonValue, reply: Reply) -> None:
         message = dig(event, "message")
         reply.write(dig(message, "content"), dig(message, "thinking"))
@@ -56,6 +60,11 @@ class Ollama(ServerSubstrate):
             self._refuse_a_hidden_cloud(call)
         return super().respond(present, call)
 
+    def perceive(self, media: Media, call: Call) -> Answer:
+        if not self._known_local:
+            self._refuse_a_hidden_cloud(call)
+        return super().perceive(media, call)
+
     def probe(self) -> str:
         self._refuse_a_hidden_cloud(None)
         shown = self.fetch("/api/show", {"model": self.settings.model})
@@ -63,6 +72,9 @@ class Ollama(ServerSubstrate):
         if isinstance(abilities, list) and "completion" not in abilities:
             message, fix = f"{self.settings.model} is not a chat model.", "Correct `model`."
             raise SubstrateError(FailureClass.ADMISSION_REJECTED, "NOT_A_CHAT_MODEL", message, action=fix, sent=False)
+        if isinstance(abilities, list) and Capability.VISION in self.profile.capabilities and "vision" not in abilities:
+            message, fix = f"{self.settings.model} cannot see.", "Correct `model`, or take `vision` out."
+            raise SubstrateError(FailureClass.ADMISSION_REJECTED, "NO_VISION", message, action=fix, sent=False)
         family = dig(shown, "model_info", "general.architecture")
         self.check_window(count(shown, "model_info", f"{family}.context_length"))
         return f"{self.settings.model} at {self.settings.base_url}"

@@ -6,10 +6,13 @@ import re
 from pydantic import JsonValue
 
 from cogg.kernel.failures import FailureClass
-from cogg.kernel.seam.substrate import SubstrateError, Usage
+from cogg.kernel.seam.media import Forecast, Media
+from cogg.kernel.seam.substrate import Answer, Call, Capability, SubstrateError, Usage
 from cogg.substrates.dialects.base import JsonSchema, Message
+from cogg.substrates.servers import transcription
 from cogg.substrates.servers.forms import Choice, Form
 from cogg.substrates.servers.replies import Finish, Reply, count, dig, not_a_model_server
+from cogg.substrates.servers.settings import OpenAISettings
 from cogg.substrates.servers.substrate import ServerSubstrate
 
 # These take any name for a model, and answer with the one that they have loaded.
@@ -20,6 +23,7 @@ _NEEDS_ESCAPE = re.compile(r'["\\\x00-\x1f\U00010000-\U0010ffff]')
 
 
 class OpenAI(ServerSubstrate):
+    settings: OpenAISettings
     chat_path = "/chat/completions"
     choices = (
         Choice(
@@ -62,6 +66,21 @@ class OpenAI(ServerSubstrate):
             case "json_object":
                 body["response_format"] = {"type": "json_object"}
         return body
+
+    def showing(self, text: str, media_type: str, encoded: str) -> JsonValue:
+        image: JsonValue = {"type": "image_url", "image_url": {"url": f"data:{media_type};base64,{encoded}"}}
+        return {"role": "user", "content": [image, {"type": "text", "text": text}]}
+
+    def forecast(self, media: Media, most_output: int) -> Forecast:
+        if media.needs is Capability.AUDIO:
+            return transcription.forecast(self.profile, self.settings, media)
+        return super().forecast(media, most_output)
+
+    def perceive(self, media: Media, call: Call) -> Answer:
+        if media.needs is Capability.AUDIO:
+            reply = self.upload(transcription.PATH, *transcription.form(self.settings, media), call)
+            return transcription.answer(reply, self.settings)
+        return super().perceive(media, call)
 
     def absorb(self, event: JsonValue, reply: Reply) -> None:
         choice = dig(event, "choices", 0)
@@ -111,8 +130,9 @@ class OpenAI(ServerSubstrate):
 
     def _probe_unlisted(self) -> str:
         """A request with no messages is free, and is refused as invalid only where the URL and key are right."""
+        path = transcription.PATH if self.profile.capabilities == (Capability.AUDIO,) else self.chat_path
         try:
-            self.fetch(self.chat_path, {"model": self.settings.model, "messages": [], "max_tokens": 1})
+            self.fetch(path, {"model": self.settings.model, "messages": [], "max_tokens": 1})
         except SubstrateError as error:
             if error.code != "REQUEST_REJECTED":
                 raise

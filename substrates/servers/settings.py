@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, StrictBool, field_validator, model_validator
 
-from cogg.kernel.seam.substrate import Price, Substrate
-from cogg.kernel.values import Duration, Positive, Storable
+from cogg.kernel.seam.substrate import Capability, Price, Substrate
+from cogg.kernel.values import Amount, Duration, Positive, Storable
 from cogg.substrates.dialects.base import DialectName
 from cogg.substrates.settings import Site, SubstrateSettings
 
@@ -94,6 +94,10 @@ class ServerSettings(SubstrateSettings):
         in_cloud = re.search(r":(?:[^:/]*-)?cloud(?::|$)", self.model.strip(), re.I)
         return self.loopback and not self.remote and not in_cloud
 
+    @property
+    def priced(self) -> bool:
+        return self.price is not None
+
     @field_validator("parameters")
     @classmethod
     def _leave_the_request_whole(cls, parameters: dict[str, JsonValue]) -> dict[str, JsonValue]:
@@ -105,7 +109,7 @@ class ServerSettings(SubstrateSettings):
     def _is_safe_to_call(self) -> Self:
         if self.api_key_env and not self.loopback and urlsplit(self.base_url).scheme != "https":
             raise ValueError("the key would leave this machine unencrypted; use an https:// `base_url`")
-        if self.price is None and not self.local:
+        if not (self.priced or self.local):
             raise ValueError(
                 "a model that is not on this machine needs a `price`, so that the money cap works; "
                 "write `price: {input: …, output: …}` per million tokens, or `price: 0`"
@@ -125,6 +129,12 @@ class OpenAISettings(ServerSettings):
 
     kind: Literal["openai"] = Field(description="Any server with a Chat Completions API.")
     base_url: ServerUrl = Field(description="The URL before `/chat/completions`. It usually ends in `/v1`.")
+    price_per_minute: Amount | None = Field(None, description="For `audio`, where it is not billed by tokens.")
+
+    @property
+    def priced(self) -> bool:
+        only_hears = self.capabilities == (Capability.AUDIO,)
+        return self.price is not None or (only_hears and self.price_per_minute is not None)
 
     def build(self, name: str, site: Site) -> Substrate:
         from cogg.substrates.servers.openai import OpenAI
@@ -142,6 +152,13 @@ class OllamaSettings(ServerSettings):
     parameters: dict[str, JsonValue] = Field(
         default_factory=dict, description="`think`, `keep_alive`, and model options such as `temperature`."
     )
+
+    @field_validator("capabilities")
+    @classmethod
+    def _is_deaf(cls, capabilities: tuple[Capability, ...]) -> tuple[Capability, ...]:
+        if Capability.AUDIO in capabilities:
+            raise ValueError("`audio` needs a transcription server (`kind: openai`) or a function (`kind: python`)")
+        return capabilities
 
     def build(self, name: str, site: Site) -> Substrate:
         from cogg.substrates.servers.ollama import Ollama

@@ -1,18 +1,23 @@
 """What the substrates behind a server share: one attempt, from a present to an answer or a typed failure."""
 
+import base64
 import json
 from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
 from typing import ClassVar
 
 from pydantic import JsonValue
 
 from cogg.kernel import clock
 from cogg.kernel.failures import CoggError, FailureClass
+from cogg.kernel.seam.media import Forecast, Media, Sense
 from cogg.kernel.seam.present import Present
 from cogg.kernel.seam.proposal import Abstention, AbstentionReason, parse_outcome
 from cogg.kernel.seam.substrate import OUTPUT_CUT, Answer, Call, Price, Profile, Substrate, SubstrateError, Usage
 from cogg.substrates.dialects.base import JsonSchema, Message
 from cogg.substrates.dialects.registry import get_dialect
+from cogg.substrates.senses import looking
 from cogg.substrates.servers import rejections, tokens
 from cogg.substrates.servers.connections import Connections, Reader, Rejection, Request
 from cogg.substrates.servers.extraction import final_object
@@ -28,7 +33,7 @@ MAX_LISTING_BYTES = 16 * 2**20
 REPLY_BYTES, REPLY_BYTES_A_TOKEN = 2 * 2**20, 1024
 
 
-class ServerSubstrate(Substrate):
+class ServerSubstrate(Substrate, Sense):
     chat_path: ClassVar[str]
     choices: ClassVar[tuple[Choice, ...]]
 
@@ -57,6 +62,10 @@ class ServerSubstrate(Substrate):
         """The body of a chat request that may generate `limit` tokens."""
 
     @abstractmethod
+    def showing(self, text: str, media_type: str, encoded: str) -> JsonValue:
+        """A user's message that holds an image, given as base64."""
+
+    @abstractmethod
     def absorb(self, event: JsonValue, reply: Reply) -> None:
         """Add one event of a stream, or a whole plain answer, to the reply."""
 
@@ -72,7 +81,8 @@ class ServerSubstrate(Substrate):
     def respond(self, present: Present, call: Call) -> Answer:
         key = Key(self.settings.api_key_env)
         messages = self._dialect.render(present)
-        reply = self._ask(messages, self._dialect.schema(present), key, call)
+        schema = self._dialect.schema(present)
+        reply = self._ask(lambda form: self.request(messages, schema, call.max_output_tokens, form), key, call)
         usage = self._usage(reply, messages, call.max_output_tokens)
 
         def failed(code: str, message: str, action: str | None = None) -> SubstrateError:
@@ -112,14 +122,40 @@ class ServerSubstrate(Substrate):
         except CoggError as error:
             raise failed(error.code, error.message, error.action) from None
 
+    def forecast(self, media: Media, most_output: int) -> Forecast:
+        return looking.forecast(self.profile, most_output)
+
+    def perceive(self, media: Media, call: Call) -> Answer:
+        key, limit = Key(self.settings.api_key_env), call.max_output_tokens
+        shown = self.showing(looking.PROMPT, media.type, base64.b64encode(media.data).decode())
+        plain = {"format": "none", "system": "role"}
+        reply = self._ask(lambda form: self.request([], {}, limit, form | plain) | {"messages": [shown]}, key, call)
+        usage = self._usage(reply, [Message("user", looking.PROMPT)], limit)
+        if reply.refused:
+            message = "The model declined to describe it."
+            raise SubstrateError(FailureClass.POLICY_DENIED, "REFUSED", message, usage=usage)
+        # A description that was cut off is still worth keeping. Thinking is not.
+        said = "".join(reply.content).rpartition("</think>")[2].partition("<think>")[0]
+        return Answer(key.out_of_answer(said), usage)
+
     def close(self) -> None:
         self._connections.close()
 
     def fetch(self, path: str, body: JsonValue = None, call: Call | None = None) -> JsonValue:
         """Ask the server something that no model answers, and that costs nothing."""
-        key, reader = Key(self.settings.api_key_env), Reader()
+        key = Key(self.settings.api_key_env)
         call = call or Call(0, clock.running() + min(PROBE_SECONDS, self.settings.timeout.total_seconds()))
-        if rejection := self._connections.send(self._request(path, body, key, MAX_LISTING_BYTES), reader, call):
+        return self._document(self._request(path, body, key, MAX_LISTING_BYTES), key, call)
+
+    def upload(self, path: str, content_type: str, body: bytes, call: Call) -> JsonValue:
+        key = Key(self.settings.api_key_env)
+        request = self._request(path, None, key, MAX_LISTING_BYTES)
+        headers = {**request.headers, "content-type": content_type}
+        return self._document(replace(request, method="POST", headers=headers, body=body), key, call)
+
+    def _document(self, request: Request, key: Key, call: Call) -> JsonValue:
+        reader = Reader()
+        if rejection := self._connections.send(request, reader, call):
             raise rejections.failure(rejection, key, self.unknown_model_fix)
         if (answer := parse(reader.body)) is None:
             raise not_a_model_server()
@@ -143,12 +179,12 @@ class ServerSubstrate(Substrate):
         data = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
         return Request("POST", url, key.headers | {"content-type": "application/json"}, data, max_bytes)
 
-    def _ask(self, messages: list[Message], schema: JsonSchema, key: Key, call: Call) -> Reply:
+    def _ask(self, request: Callable[[Form], dict[str, JsonValue]], key: Key, call: Call) -> Reply:
         """Get a whole reply, changing the form of the request for as long as the server objects to that alone."""
         form = self._forms.first()
         refused: list[Form] = []
         while True:
-            reply = self._exchange(self.request(messages, schema, call.max_output_tokens, form), key, call)
+            reply = self._exchange(request(form), key, call)
             if not (rejection := reply.error):
                 if refused:
                     self._forms.remember(form)

@@ -312,6 +312,7 @@ def test_every_place_that_could_keep_text_is_known_to_forgetting(marked, project
         "tombstone": "digest",
         "wake": "awaits body",
         "notice": "type",
+        "file": "type notes",
         "spend": "origin",
     }
     assert cleared | {f"{table}.{name}" for table, names in without_content.items() for name in names.split()} == {

@@ -1,0 +1,1 @@
+"""Images and recordings: received with a message, processed by a sense, and admitted by a commit."""

@@ -1,0 +1,1 @@
+"""What the kinds of substrate share in seeing and hearing."""
