@@ -147,6 +147,7 @@ def settings(project: Project, name: str) -> Settings:
         limits=config.limits_of(name),
         shared_cost_per_day=config.runtime.max_cost_per_day,
         retries=config.retries,
+        skills=subject.skills,
         auto_resume=subject.auto_resume,
         allow_idle_ticks=subject.allow_idle_ticks,
         schedules=subject.schedules,

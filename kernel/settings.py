@@ -11,6 +11,7 @@ from cogg.kernel.budgets.limits import Limits
 from cogg.kernel.failures import FailureClass
 from cogg.kernel.retries import REACTIONS, Policy, Reaction
 from cogg.kernel.seam.proposal import Cron, Reason
+from cogg.kernel.skills.policy import SkillPolicy
 from cogg.kernel.values import Duration, Frozen
 
 
@@ -34,6 +35,7 @@ class Settings(Frozen):
     limits: Limits = Limits()
     shared_cost_per_day: float = 5.0
     retries: dict[FailureClass, Policy] = Field(default_factory=dict)
+    skills: SkillPolicy = SkillPolicy()
     auto_resume: bool = True
     allow_idle_ticks: bool = False
     schedules: dict[str, Schedule] = Field(default_factory=dict)

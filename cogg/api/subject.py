@@ -13,6 +13,7 @@ from cogg.api.custody import Custody
 from cogg.api.invocations import Invoking
 from cogg.api.memory import Memory
 from cogg.api.recall import Recall
+from cogg.api.skills import Skilled
 from cogg.api.steps import Steps
 from cogg.api.ticker import Ticker
 from cogg.flows import ahead
@@ -42,7 +43,7 @@ _POLL = 0.5
 _PATIENCE = 30  # seconds of retries that a waiting person sits out
 
 
-class Subject(Memory, media.Perceiving, Recall, Steps, Believing, Acting, Invoking, Custody):
+class Subject(Memory, media.Perceiving, Recall, Steps, Believing, Acting, Invoking, Skilled, Custody):
     """Methods that only read create nothing. The first that writes gives the subject its store and its key."""
 
     def __init__(self, assembly: Assembly, ticker: Ticker, name: str) -> None:

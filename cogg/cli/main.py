@@ -46,6 +46,7 @@ COMMANDS = {
     "import": "recall",
     "deploy": "deploy",
     "beliefs": "beliefs",
+    "skills": "skills",
     "forget": "custody",
     "export": "custody",
     "restore": "custody",

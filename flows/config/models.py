@@ -13,6 +13,7 @@ from cogg.kernel.budgets.limits import Limits
 from cogg.kernel.failures import FailureClass
 from cogg.kernel.retries import FIXED, Policy
 from cogg.kernel.settings import Schedule
+from cogg.kernel.skills.policy import SkillPolicy
 from cogg.kernel.values import Duration, Frozen, Storable
 from cogg.substrates.llama.settings import LlamaSettings
 from cogg.substrates.python import PythonSettings
@@ -68,6 +69,7 @@ class SubjectSettings(Frozen):
         True, description="If false, a crash or a new `cogg up` leaves it stopped until `cogg resume`."
     )
     allow_idle_ticks: StrictBool = Field(False, description="Wake with nothing pending. The first is due at birth.")
+    skills: SkillPolicy = Field(SkillPolicy(), description="What a skill must show to be validated.")
     scheduler: Scheduler = Field(Scheduler(), description="How wakes are chosen.")
     schedules: dict[Name, Schedule] = Field(default_factory=dict, description="Repeating wakes, by key.")
     tools: dict[Pattern, Grant] = Field(

@@ -25,7 +25,7 @@ ROUND_LIMIT = "ROUND_LIMIT"
 SOURCES_IN_DOUBT = "SOURCES_IN_DOUBT"
 MAY_HAVE_RUN = "MAY_HAVE_RUN"
 
-_DOUBTFUL = (Standing.CONTESTED, Standing.UNCERTAIN, Standing.NOT_NOW, Standing.NEEDS_REVIEW)
+_DOUBTFUL = (Standing.CONTESTED, Standing.UNCERTAIN, Standing.NOT_NOW, Standing.NEEDS_REVIEW, Standing.REVOKED)
 WHY_ASKED = {
     None: "",
     SOURCES_IN_DOUBT: " A note that it rests on has changed or is in doubt.",

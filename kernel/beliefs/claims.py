@@ -46,16 +46,20 @@ def known_contexts(tx: Tx, names: Iterable[str]) -> dict[str, int]:
     return found
 
 
-def record(tx: Tx, claim: Claim, zone: tzinfo, *, by_host: bool, said: str | None) -> Claimed:
-    """A host's claim is trusted. A model's is only where the person whom it answers has just said that value."""
+def record(tx: Tx, claim: Claim, zone: tzinfo, *, by_host: bool, said: str | None, tool: str | None) -> Claimed:
+    """A host's claim is trusted. A model's is only where the person or tool that it answers just gave that value.
+
+    A claim on a tool's result is that tool's word alone, whomever the result or the model names.
+    """
     value = literals.canonical(claim.value)
     spoken = said is not None and _is_spoken(claim, said[:100_000])
     actor = claim.by or (HOST if by_host else MODEL if said is None or claim.mode is Mode.INFERRED else USER)
+    firsthand = claim.mode is Mode.STATED or (tool is not None and claim.mode is Mode.OBSERVED)
     return Claimed(
         subject=payloads.intern(tx, claim.subject),
         predicate=payloads.intern(tx, claim.predicate),
         value=payloads.intern(tx, value),
-        actor=payloads.intern(tx, actor),
+        actor=payloads.intern(tx, f"tool:{tool}" if tool else actor),
         stance=claim.stance,
         mode=claim.mode,
         functional=claim.functional,
@@ -66,7 +70,7 @@ def record(tx: Tx, claim: Claim, zone: tzinfo, *, by_host: bool, said: str | Non
         asserted_at=tx.now,
         made=tx.state.seq + 1,
         affirmed=tx.state.seq + 1,
-        trusted=by_host or (spoken and claim.mode is Mode.STATED),
+        trusted=by_host or (spoken and firsthand),
         by_host=by_host,
     )
 

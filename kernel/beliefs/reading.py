@@ -20,7 +20,7 @@ from cogg.kernel.seam.proposal import Mode, NoteType
 from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.statements import Sql, among, param
-from cogg.kernel.store.tables import Citation, Claim, Item, Note, Payload, table
+from cogg.kernel.store.tables import Citation, Claim, Inbox, Item, Note, Payload, table
 
 MAX_DEPTH = 100
 USER, HOST = "user", "host"
@@ -78,9 +78,16 @@ class Slot(NamedTuple):
 
 class Reading:
     def __init__(
-        self, tx: Tx, *, seq: int | None = None, at: int | None = None, policy: Policy = Policy.SUCCESSION
+        self,
+        tx: Tx,
+        *,
+        seq: int | None = None,
+        at: int | None = None,
+        policy: Policy = Policy.SUCCESSION,
+        occasion: Inbox | None = None,
     ) -> None:
         self.tx = tx
+        self.occasion = occasion  # whose present is being built
         self.seq = tx.state.seq if seq is None else seq
         self.at = tx.now if at is None else at
         self.policy = policy

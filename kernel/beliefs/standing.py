@@ -11,6 +11,8 @@ from cogg.kernel.beliefs.succession import COUNTED
 from cogg.kernel.beliefs.verdicts import BeliefStatus
 from cogg.kernel.memory import items
 from cogg.kernel.seam.present import Item, ItemKind, Standing
+from cogg.kernel.seam.proposal import NoteType
+from cogg.kernel.skills import labels
 from cogg.kernel.store.tables import Claim, Note
 
 _RIVALS = 2
@@ -21,6 +23,13 @@ def of(reading: Reading, item: int) -> Standing | None:
     note = reading.tx.need(Note, item)
     if reading.undermined(note):
         return Standing.NEEDS_REVIEW
+    doubted = _of_claim(reading, note)
+    if doubted is None and note.type == NoteType.PROCEDURE and not note.closed:
+        return labels.of(reading.tx, note, reading.occasion)
+    return doubted
+
+
+def _of_claim(reading: Reading, note: Note) -> Standing | None:
     claim = reading.claim_of(note)
     if claim is None:
         return None
@@ -50,10 +59,10 @@ def assess(reading: Reading, shown: Sequence[Item]) -> tuple[Item, ...]:
 
 
 def recalled(reading: Reading, found: Sequence[Item], zone: tzinfo) -> tuple[Item, ...]:
-    """What recall found, without what needs review, and with the other side of anything that is contested."""
+    """What recall found, without what needs review or is withheld, and with the other side of what is contested."""
     kept: dict[str, Item] = {}
     for item in assess(reading, found):
-        if item.standing is not Standing.NEEDS_REVIEW:
+        if item.standing not in (Standing.NEEDS_REVIEW, Standing.WITHHELD):
             kept.setdefault(item.id, item)
         if item.standing is Standing.CONTESTED:
             claim = reading.tx.need(Claim, items.number(item.id))

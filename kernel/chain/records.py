@@ -10,6 +10,7 @@ from cogg.kernel.seam.present import Channel, ItemKind, OccasionKind, Standing
 from cogg.kernel.seam.proposal import Mode, NoteType, Stance, Transition, WakeKind
 from cogg.kernel.seam.substrate import Usage
 from cogg.kernel.seam.tools import ActionState
+from cogg.kernel.skills.records import SkillRecord
 from cogg.kernel.store.tables import Action, Origin
 from cogg.kernel.values import Frozen
 
@@ -28,6 +29,7 @@ class EventType(enum.StrEnum):
     WAKE_GRANTED = "wake_granted"
     WAKE_DENIED = "wake_denied"
     BUDGET_EXHAUSTED = "budget_exhausted"
+    SKILL_JUDGED = "skill_judged"
     SUBSTRATE_PARKED = "substrate_parked"
     SUBSTRATE_REPLACED = "substrate_replaced"
     SETTINGS_CHANGED = "settings_changed"
@@ -243,6 +245,7 @@ class Manifest(Frozen):
     recent: tuple[int, ...] = ()
     memory: tuple[int, ...] = ()
     again: tuple[int, ...] = ()
+    procedures: tuple[int, ...] = ()  # those that recall found, whether or not they were shown
     marks: dict[int, Standing] = Field(default_factory=dict)
     wakes: tuple[ShownWake, ...] = ()
     notices: tuple[int, ...] = ()
@@ -293,6 +296,7 @@ class Commit(Frozen):
     occasion: Occasioned
     transition: Transition
     text: Text | None = None
+    sources: tuple[int, ...] = ()
     action: Intent | None = None
     awaited: bool = False
     uncertainties: tuple[Text, ...] = ()
@@ -351,6 +355,7 @@ class Entry(BaseModel):
     key: KeyChange | None = None
     merge: Merging | None = None
     unmerge: int | None = None
+    skill: SkillRecord | None = None
     erasure: Erasure | None = None
     turns: list[Turn] = Field(default_factory=list)
     notes: list[NoteVersion] = Field(default_factory=list)

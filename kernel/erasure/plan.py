@@ -138,6 +138,8 @@ def _follow(tx: Tx, plan: Plan, scope: Scope, copies: list[str], progress: Progr
             reply = entry.commit and entry.commit.text
             if reply and any(it.text in going for it in entry.notes) and matcher(copies)(payloads.read(tx, reply)):
                 going.add(reply)
+        if entry.skill and entry.skill.procedure in going:
+            going.update(entry.skill.texts(), (notice.text for notice in entry.notices))
         for turn in entry.turns:
             if turn.text in going:
                 plan.items.update(range(turn.item, turn.item + max(1, len(turn.passages))))

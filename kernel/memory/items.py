@@ -1,7 +1,7 @@
 """Reading turns and notes as the items that a present shows."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, tzinfo
 from typing import Any
 
@@ -90,6 +90,14 @@ def load(tx: Tx, ids: Iterable[int], zone: tzinfo = UTC, *, current_only: bool =
             columns[2] = whole[start : start + row.length]
         found[row.id] = _make(columns, zone)
     return [found[item] for item in wanted if item in found]
+
+
+def existing(tx: Tx, handles: Sequence[str]) -> tuple[int, ...]:
+    """The ids of those handles that name something, each once."""
+    if not handles:
+        return ()
+    found = load(tx, dict.fromkeys(map(number, handles)))
+    return tuple(number(item.id) for item in found if item.id in handles)
 
 
 def recent(tx: Tx, zone: tzinfo, *, limit: int, after: int = 0) -> list[Item]:

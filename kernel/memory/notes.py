@@ -17,6 +17,7 @@ from cogg.kernel.seam import proposal
 from cogg.kernel.seam.present import Item, ItemKind
 from cogg.kernel.seam.proposal import Mode, NoteType, WakeKind
 from cogg.kernel.settings import Settings
+from cogg.kernel.skills import book as skills
 from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.statements import Sql, param
@@ -58,6 +59,7 @@ class Writing(NamedTuple):
     heard: str = ""  # the occasion's text, whoever it came from
     shown: frozenset[int] = frozenset()  # the notes in the present
     pin: bool | None = None  # a host's choice
+    tool: str | None = None  # whose result `heard` is
 
 
 class _Provenance(TypedDict):
@@ -112,7 +114,7 @@ def check(tx: Tx, settings: Settings, writing: Writing) -> None:
         if _changes_nothing(tx, settings, writing, note, old):
             continue
         guarded = old and (old.claimed or (old.pinned and old.type != NoteType.TASK)) and old.by != Author.MODEL
-        if guarded and not writing.by_host and writing.said is None:
+        if not writing.by_host and writing.said is None and (guarded or _is_skill(tx, old)):
             raise _refusal("NOTE_PROTECTED", f"A person set the note {note.key!r}, so only a person can change it.")
         sizes[note.key] = _size(note.key, note.text) if _is_pinned(writing, note, old) else 0
     after, room = sum(sizes.values()), pinned_room(settings)
@@ -159,9 +161,9 @@ def _provenance(
 
     said_before = payloads.read(tx, old.text) if old and not old.inferred else ""
     stated = writing.said is not None and _is_stated(note.text, f"{said_before} {writing.said}")
-    claim = (
-        claims.record(tx, note.claim, settings.zone, by_host=writing.by_host, said=writing.said) if note.claim else None
-    )
+    claim, said = None, writing.heard if writing.tool else writing.said
+    if note.claim:
+        claim = claims.record(tx, note.claim, settings.zone, by_host=writing.by_host, said=said, tool=writing.tool)
     found = _Provenance(
         by=Author.HOST if writing.by_host else Author.MODEL if writing.said is None else Author.PERSON,
         inferred=claim.mode is Mode.INFERRED if claim else not (stated or writing.by_host),
@@ -192,6 +194,11 @@ def _plan_deadline(tx: Tx, entry: Entry, key: str, new: NoteVersion, old: Note |
                 key=named, kind=WakeKind.AT, owner=Owner.TASK, reason=new.text, requested_at=new.due, due_at=new.due
             )
         )
+
+
+def _is_skill(tx: Tx, note: Note | None) -> bool:
+    """A host has taken the procedure up, and a new version would end its standing."""
+    return bool(note and note.type == NoteType.PROCEDURE and skills.revision_of(tx, note.text))
 
 
 def _same_text(tx: Tx, note: proposal.Note, old: Note) -> bool:

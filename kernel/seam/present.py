@@ -33,12 +33,16 @@ class ItemKind(enum.StrEnum):
 
 
 class Standing(enum.StrEnum):
-    """Why a note is not simply to be believed."""
+    """Why a note is not simply to be believed, or how a procedure has fared."""
 
     CONTESTED = "contested"
     UNCERTAIN = "uncertain"
     NOT_NOW = "does not hold now"
     NEEDS_REVIEW = "needs review"
+    UNPROVEN = "unproven"
+    VALIDATED = "validated"
+    REVOKED = "revoked: do not follow"
+    WITHHELD = "withheld"  # by a trial, so it is never shown
 
 
 class Channel(enum.StrEnum):

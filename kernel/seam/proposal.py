@@ -255,6 +255,7 @@ class Proposal(Frozen):
     text: Annotated[str, Field(strict=True, max_length=MAX_SPEECH), Storable] | None = None
     action: Action | None = None
     update: SelfUpdate | None = None
+    sources: tuple[Handle, ...] = Field((), max_length=64, description="The notes and turns that `text` rests on.")
     notes: tuple[Note, ...] = Field((), max_length=256)
     wakes: tuple[Wake, ...] = Field((), max_length=64)
     cancel_wakes: tuple[Key, ...] = Field((), max_length=64)

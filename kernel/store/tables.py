@@ -373,6 +373,55 @@ class Notice(Row, table=True):
     text: int = Field(sa_type=Long)
 
 
+class Revision(Row, table=True):
+    """One behaviour of a skill, and how it stands."""
+
+    id: int = Field(primary_key=True, sa_type=Long)  # here and in the next two tables, the record that made it
+    key: int = Field(index=True, sa_type=Long)
+    text: int = Field(index=True, sa_type=Long)
+    stage: str
+    trial: int | None = Field(default=None, sa_type=Long)  # the newest
+    open: int = 0  # that trial has no final verdict
+    seed: str | None = None
+    places: int = 0  # attempts that it still takes
+    looks: int = 0
+    tries: int = 0  # trials since the last adoption
+    verdict: int | None = Field(default=None, sa_type=Long)  # the newest
+    adoption: int | None = Field(default=None, sa_type=Long)
+    monitored: int = Field(default=0, sa_type=Long)  # the newest outcome that a whole round of monitoring has seen
+
+
+class Assignment(Row, table=True):
+    """One attempt at a skill's task."""
+
+    __table_args__ = (Index("assignment_trial", "trial", "arm", "graded"),)
+
+    id: int = Field(primary_key=True, sa_type=Long)
+    revision: int = Field(index=True, sa_type=Long)
+    at: int = Field(sa_type=Long)
+    trial: int | None = Field(default=None, sa_type=Long)
+    arm: str | None = None
+    stratum: int
+    episode: int | None = Field(default=None, index=True, sa_type=Long)
+    tick: int | None = Field(default=None, sa_type=Long)
+    matched: int
+    applied: int
+    by_model: int
+    result: str | None = None
+    graded: int | None = Field(default=None, sa_type=Long)  # the newest outcome that counted
+
+
+class Grading(Row, table=True):
+    """An outcome of an attempt at a skill's task or, with no attempt, a verdict."""
+
+    __table_args__ = (Index("grading_attempt", "revision", "attempt"),)
+
+    id: int = Field(primary_key=True, sa_type=Long)
+    revision: int = Field(sa_type=Long)
+    attempt: int | None = Field(default=None, sa_type=Long)
+
+
 PROJECTIONS: tuple[type[Row], ...] = (State, Item, Note, Citation, Claim, Scope, Merge, Tombstone, Wake, Notice)
 KEPT: tuple[type[Row], ...] = (Record, Payload, Inbox, Action, Attempt, File, Receipt, Health, Outbox)
+PROJECTIONS += (Revision, Assignment, Grading)
 SUBJECT_TABLES = (*KEPT, *PROJECTIONS)

@@ -14,6 +14,7 @@ from cogg.kernel.memory import compaction, items, notes, turns
 from cogg.kernel.perception import admitting
 from cogg.kernel.seam.present import ItemKind, OccasionKind
 from cogg.kernel.seam.proposal import Abstention, Proposal, Transition, WakeKind
+from cogg.kernel.skills import deciding
 from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.statements import Sql, param
@@ -132,6 +133,7 @@ def _advance(
         occasion=present.occasioned(row),
         transition=proposal.kind,
         text=text,
+        sources=items.existing(tx, proposal.sources),
         action=intent,
         awaited=awaited,
         uncertainties=tuple(payloads.put(tx, doubt) for doubt in proposal.uncertainties),
@@ -142,6 +144,8 @@ def _advance(
         frontier=frontier,
     )
     head = core.append(tx, entry)
+    if draft:
+        deciding.record(core, tx, draft, proposal)
     compaction.press(tx, state.unsummarised)
     return reports.committed(core, tx, row, head, signed)
 

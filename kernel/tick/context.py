@@ -138,6 +138,7 @@ def proposal_of(tx: Tx, entry: Entry, commit: Commit, zone: tzinfo) -> Proposal:
     return Proposal.model_construct(
         kind=commit.transition,
         text=payloads.read(tx, commit.text),
+        sources=tuple(item.id for item in items.load(tx, commit.sources)),
         action=action,
         update=selfhood.as_update(notes) if commit.transition is Transition.SELF_UPDATE else None,
         notes=tuple(note for note in notes if not selfhood.is_reserved(note.key)),

@@ -15,6 +15,7 @@ from cogg.kernel.core import Core
 from cogg.kernel.memory import compaction, items, recall
 from cogg.kernel.seam.evidence import Evidence
 from cogg.kernel.seam.present import Block, Channel, ComingWake, Coverage, Item, OccasionKind, Present
+from cogg.kernel.seam.proposal import NoteType
 from cogg.kernel.seam.substrate import Capability, Profile, Substrate
 from cogg.kernel.seam.tools import ActionState, Tool
 from cogg.kernel.store import payloads
@@ -156,7 +157,7 @@ def _gather(
         self_update_granted=state.self_grant == row.id and Capability.UPDATE_SELF in profile.capabilities,
     )
     happened = context.occasion_of(tx, occasion, shown, zone)
-    reading = Reading(tx)
+    reading = Reading(tx, occasion=row)
     summarising = occasion.kind is OccasionKind.MEMORY_PRESSURE
     memory: list[Item]
     if Capability.READ_MEMORY not in profile.capabilities:
@@ -170,6 +171,8 @@ def _gather(
             filter(None, (happened.result.request,) if happened.result else (happened.text, happened.reason))
         )
         memory = recall.recall(tx, query, zone, limit=RECALLED, quick=True, embedder=core.embedder)
+        if procedures := tuple(item for item in memory if item.type is NoteType.PROCEDURE):
+            shown = shown.model_copy(update={"procedures": _numbers(procedures)})
     booked = list(islice((wake for wake, _ in book.coming(tx) if wake.owner is not Owner.IDLE), WAKES + 1))
     wakes = [ShownWake.model_validate(wake, from_attributes=True) for wake in booked[:WAKES]]
     news = notices.newest(tx, after=state.noticed, limit=NOTICES + 1)

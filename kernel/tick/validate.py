@@ -61,7 +61,8 @@ def writing(tx: Tx, draft: Draft, proposal: Proposal) -> notes.Writing:
     shown = frozenset(items.number(item.id) for item in (*present.pinned, *present.memory))
     heard = present.occasion.text or present.occasion.reason or ""
     written = (*proposal.notes, *selfhood.as_notes(proposal.update))
-    return notes.Writing(written, said=said, said_handle=present.occasion.handle, heard=heard, shown=shown)
+    tool = present.occasion.result.action.tool if present.occasion.result else None
+    return notes.Writing(written, said=said, said_handle=present.occasion.handle, heard=heard, shown=shown, tool=tool)
 
 
 def wake_request(draft: Draft, proposal: Proposal) -> plan.Request:

@@ -309,6 +309,8 @@ def test_every_place_that_could_keep_text_is_known_to_forgetting(marked, project
         "item": "kind",
         "note": "type by claimed",
         "claim": "stance mode contexts",
+        "revision": "stage seed",
+        "assignment": "arm result",
         "tombstone": "digest",
         "wake": "awaits body",
         "notice": "type",

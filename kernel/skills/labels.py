@@ -1,0 +1,24 @@
+"""How a procedure is labelled when it is shown, and when a trial keeps it out of a present."""
+
+from cogg.kernel.seam.present import Standing
+from cogg.kernel.skills import book
+from cogg.kernel.skills.records import Arm, Stage
+from cogg.kernel.store.database import Tx
+from cogg.kernel.store.tables import Inbox, Note
+
+_LABELS: dict[str, Standing] = {Stage.ADOPTED: Standing.VALIDATED, Stage.REVOKED: Standing.REVOKED}
+
+
+def of(tx: Tx, note: Note, occasion: Inbox | None = None) -> Standing:
+    """Only a present has an `occasion`: a person who recalls a skill always finds it."""
+    revision = book.revision_of(tx, note.text)
+    if revision is None:
+        return Standing.UNPROVEN
+    if occasion and not note.pinned and book.coin(revision, str(episode(occasion))) is Arm.BASELINE:
+        return Standing.WITHHELD
+    return _LABELS.get(revision.stage, Standing.UNPROVEN)
+
+
+def episode(occasion: Inbox) -> int:
+    """The unit that a trial assigns and counts: an occasion, with the tool rounds that follow from it."""
+    return occasion.root or occasion.id
