@@ -39,7 +39,8 @@ def submit(
     *,
     key: str | None,
     awaited: bool = False,
-    self_update: bool = False, terms: inbox.Terms = inbox.NO_TERMS,,
+    self_update: bool = False,
+    terms: inbox.Terms = inbox.NO_TERMS,
 ) -> int:
     """Store a message. It ends with each text file under its name, and with the name of each other file."""
     media: list[Media] = []
@@ -53,7 +54,9 @@ def submit(
                 parts.append(f"[File: {name}]\n{texts.decode(data, name, action=_KINDS)}")
         text = "\n\n".join(parts)
     kind = OccasionKind.EXTERNAL_MESSAGE
-    return operations.submit(core, kind, text, key=key, awaited=awaited, self_update=self_update, terms=terms, media=media)
+    return operations.submit(
+        core, kind, text, key=key, awaited=awaited, self_update=self_update, terms=terms, media=media
+    )
 
 
 def _read(attach: Sequence[texts.File] | texts.File) -> list[texts.Attachment]:
