@@ -46,7 +46,9 @@ class Invoking:
         """
         constraints, terms, core = requirements.admit(), requirements.terms(), self._core
         if kind is OccasionKind.EXTERNAL_MESSAGE:
-            occasion = operations.submit(core, kind, texts.with_files(text, attach), key=key, awaited=awaited, terms=terms)
+            occasion = operations.submit(
+                core, kind, texts.with_files(text, attach), key=key, awaited=awaited, terms=terms
+            )
         else:
             occasion = operations.submit(core, kind, text, key=key, awaited=awaited, terms=terms)
         with core.read() as tx:

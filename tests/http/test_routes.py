@@ -3,32 +3,10 @@ import socket
 import pytest
 
 from cogg.http.guard import MAX_BODY
-from tests.project import Project
-from tests.schedules.support import MIND, Up, client, free_port
+from tests.http.support import refusal
+from tests.schedules.support import client
 
 MESSAGES = "/v1/subjects/physalia/messages"
-
-
-@pytest.fixture(scope="module")
-def home(tmp_path_factory):
-    with Project(tmp_path_factory.mktemp("http")) as project:
-        runtime = {
-            "orchestrator": "direct",
-            "semantic": False,
-            "api": {"port": free_port(), "allowed_hosts": ["cogg.example"]},
-        }
-        yield project.mind(MIND).configure(runtime=runtime, subjects={"physalia": {}, "other": {}})
-
-
-@pytest.fixture(scope="module")
-def up(home):
-    return Up(home)
-
-
-def refusal(response):
-    error = response.json()["error"]
-    assert error["schema"] == "dcn.error-envelope.v1"
-    return response.status_code, error["code"]
 
 
 def test_a_message_is_answered_with_speech_or_without(up):
