@@ -210,10 +210,13 @@ def test_a_model_that_repeats_a_call_stops_at_the_round_limit_and_is_charged(equ
 
 
 def test_a_persons_rounds_do_not_wait_behind_a_wake_that_has_no_budget(equip, script, clock):
-    subject = equip(script, limits={"max_internal_ticks_per_hour": 0})
-    subject.add_wake("Tidy up", after="1m", reminder=False)
-    clock.tick(timedelta(hours=2))
+    subject = equip(script, limits={"max_internal_ticks_per_hour": 1})
+    subject.event("The door opened.")
+    script.answers(null())
     subject.tick()
+    subject.add_wake("Tidy up", after="2m")
+    clock.tick(timedelta(minutes=2))
+    assert subject.tick().status == "budget_exhausted"
     script.answers(call("fetch", size=1), tell)
     assert subject.message("Fetch.").speech == "succeeded: x"
 
