@@ -28,7 +28,8 @@ def prefill(seat: Seat) -> None:
     if substrate.profile.window and substrate.profile.local:
         guess = Inbox(id=0, kind=OccasionKind.SCHEDULED_WAKE, origin=Origin.SUBJECT, priority=0, at=0)
         with suppress(CoggError):  # the tick itself will meet the failure, and record it
-            ask = present.Ask(substrate, core.settings.limits.max_tokens_per_tick)
+            brief = seat.council.members[0].brief if seat.council else None
+            ask = present.Ask(substrate, core.settings.limits.max_tokens_per_tick, brief=brief)
             draft = present.present(core, guess, ask)
             substrate.prepare(draft.present)
             attempt.drop_if_erased(core, draft)

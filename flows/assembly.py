@@ -8,6 +8,7 @@ from functools import cache
 
 from cogg.flows.config import senses
 from cogg.flows.config.load import Project
+from cogg.flows.council.bench import Bench
 from cogg.kernel import outbox
 from cogg.kernel.actions.catalogue import Kit
 from cogg.kernel.actions.grants import Grant, reaches
@@ -19,7 +20,7 @@ from cogg.kernel.seam.substrate import Substrate
 from cogg.kernel.seam.tools import Toolbox
 from cogg.kernel.settings import RouteStep, Settings
 from cogg.substrates.embedder import LazyEmbedder, installed
-from cogg.substrates.settings import Site
+from cogg.substrates.settings import Site, SubstrateSettings
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +32,7 @@ class Seat:
     notify: Mapping[str, str]  # URLs, by the hash that the outbox knows them by
     stopping: threading.Event  # cancels the attempt in flight
     senses: tuple[Sense, ...] = ()
+    council: Bench | None = None
 
 
 class Assembly:
@@ -67,8 +69,10 @@ class Assembly:
                 core, config = self.core(name), self.project.config
                 notify = {outbox.target(url): url for url in config.subjects[name].notify}
                 organs = tuple(it for it in map(self.substrate, senses.of(config, name)) if isinstance(it, Sense))
-                route = tuple(map(self.substrate, config.route(name)))
-                self._seats[name] = Seat(core, route, notify, self.stopping, senses=organs)
+                council = config.subjects[name].council
+                bench = Bench.of(council, self.substrate, self.project.root) if council else None
+                route = bench.substrates if bench else tuple(map(self.substrate, config.route(name)))
+                self._seats[name] = Seat(core, route, notify, self.stopping, senses=organs, council=bench)
             return self._seats[name]
 
     def substrate(self, name: str) -> Substrate:
@@ -136,7 +140,7 @@ def settings(project: Project, name: str) -> Settings:
             name=step,
             model=(substrate := config.substrates[step]).model,
             window=getattr(substrate, "context_size", None),
-            fingerprint=hashlib.sha256(substrate.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:16],
+            fingerprint=fingerprint(substrate),
         )
         for step in config.route(name)
     )
@@ -155,6 +159,10 @@ def settings(project: Project, name: str) -> Settings:
         approvals_expire_after=subject.approvals_expire_after,
         notify=tuple(dict.fromkeys(map(outbox.target, subject.notify))),
     )
+
+
+def fingerprint(substrate: SubstrateSettings) -> str:
+    return hashlib.sha256(substrate.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:16]
 
 
 @cache

@@ -6,24 +6,21 @@ final state and the mirror follow in the background.
 """
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 
 from httpx import HTTPStatusError
 from prefect.client.schemas.objects import FlowRun
 from prefect.client.schemas.responses import SetStateStatus
-from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
-from prefect.filesystems import LocalFileSystem
-from prefect.results import ResultStore
 from prefect.states import Pending, Running
 
 from cogg.flows import ahead, deployed, deploying, mirroring
 from cogg.flows.assembly import Assembly
-from cogg.flows.tasks import NO_STORAGE, Tasks, name_of, state_of
-from cogg.flows.tick import Step, call, tick
+from cogg.flows.tasks import inside, name_of, state_of
+from cogg.flows.tick import tick
 from cogg.kernel import clock
 from cogg.kernel.core import Core
 from cogg.kernel.seam.evidence import Evidence
@@ -37,7 +34,6 @@ from cogg.schedules.link import Link
 from cogg.schedules.mirror import Mirror
 from cogg.schedules.slots import NEXT, Slot
 
-_NO_RESULTS = ResultStore(result_storage=LocalFileSystem(basepath=str(NO_STORAGE)))
 _PATIENCE = 3  # seconds for which a tick waits for its run to be opened
 _CROWD = 4  # runs being opened, behind which a tick does not wait at all
 _MOST_UNFINISHED = 200  # past which ticks are not recorded, until the server has caught up
@@ -70,7 +66,7 @@ class Recorder:
         opening, patience = self._begin(seat.core, awaited=until is not None)
         try:
             run = opening.result() if wait([opening], patience).done else None
-            with self._inside(run) as step:
+            with inside(self.link, deployed.tick, run) as step:
                 result = tick(seat, step, evidence=evidence, until=until)
         except BaseException as error:
             opening.add_done_callback(partial(self._end, subject, error))
@@ -152,20 +148,6 @@ class Recorder:
             except (ObjectNotFound, HTTPStatusError):
                 self._mirrors.pop(subject, None)  # the deployment may be gone
         return client.create_flow_run(deployed.tick, name, parameters, tags=[TAG], state=Running())
-
-    @contextmanager
-    def _inside(self, run: FlowRun | None) -> Iterator[Step]:
-        if run is None:
-            yield call
-            return
-        flow, client = deployed.tick, self.link.client
-        with (
-            self.link.serving_tasks(),
-            FlowRunContext(
-                flow=flow, flow_run=run, client=client, task_runner=flow.task_runner, result_store=_NO_RESULTS
-            ),
-        ):
-            yield Tasks()
 
     def _end(self, subject: str, outcome: TickResult | BaseException, opened: Future[FlowRun | None]) -> None:
         def finish() -> None:

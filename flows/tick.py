@@ -1,16 +1,17 @@
 """The tick, written once. Under Prefect `step` runs each step as a task; otherwise it is a plain call.
 
 occasion → perceive → ( present → attempt → validate → commit ) for each substrate asked → act → dispatch
-"""
 
-from collections.abc import Callable
-from typing import ParamSpec, Protocol, TypeVar
+A council asks its members side by side, and commits one of their answers (`cogg.flows.council`).
+"""
 
 from cogg.flows.acting import act, act_on
 from cogg.flows.assembly import Seat
+from cogg.flows.council.sitting import convene
 from cogg.flows.dispatch import dispatch, while_waiting
 from cogg.flows.forgetting import resume_forgetting
 from cogg.flows.perceiving import observed
+from cogg.flows.step import Step, call
 from cogg.kernel.actions import leases
 from cogg.kernel.failures import CoggError
 from cogg.kernel.seam.evidence import Evidence
@@ -22,17 +23,6 @@ from cogg.kernel.tick.present import present
 from cogg.kernel.tick.results import TickResult, TickStatus
 from cogg.kernel.tick.route import Route
 from cogg.kernel.tick.validate import validate
-
-P = ParamSpec("P")
-T = TypeVar("T")
-
-
-class Step(Protocol):
-    def __call__(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T: ...
-
-
-def call(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-    return function(*args, **kwargs)
 
 
 def tick(seat: Seat, step: Step = call, *, evidence: Evidence | None = None, until: int | None = None) -> TickResult:
@@ -54,6 +44,8 @@ def tick(seat: Seat, step: Step = call, *, evidence: Evidence | None = None, unt
 
 def _deliberate(seat: Seat, step: Step, lock: TickLock, chosen: Chosen) -> TickResult:
     core, route = seat.core, Route(seat.core, chosen, seat.route)
+    if seat.council:
+        return convene(seat, seat.council, step, lock, chosen, route)
     for ask in route:
         try:
             lock.enter(Phase.DELIBERATING)

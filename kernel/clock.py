@@ -1,6 +1,9 @@
 """The one clock that the kernel reads. Stored times are whole milliseconds since 1970."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
 SECOND = 1000
@@ -10,10 +13,21 @@ DAY = 24 * HOUR
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
+_skipped = ContextVar("skipped", default=0)
 
 
 def now() -> int:
-    return instant(datetime.now(UTC))
+    return instant(datetime.now(UTC)) + _skipped.get()
+
+
+@contextmanager
+def skipped(milliseconds: int) -> Iterator[None]:
+    """Virtual time for an experiment: within the block, and in this thread alone, it is so much later."""
+    token = _skipped.set(max(0, milliseconds))
+    try:
+        yield
+    finally:
+        _skipped.reset(token)
 
 
 def instant(moment: datetime) -> int:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 
+from cogg.cli import council
 from cogg.cli.output import Span, aside, brief, columns, complain, line, when
 from cogg.kernel.actions.book import ActionStatus
 from cogg.kernel.actions.intents import WHY_ASKED
@@ -160,6 +161,8 @@ def replay(it: Replay) -> None:
         (str(each.attempt), each.substrate, (each.model, "dim"), _ending(each.failure, each.code), _usage(each.usage))
         for each in it.attempts
     )
+    if it.deliberation:
+        council.minutes(it.deliberation)
     if it.substrate is None:
         line("  The kernel delivered the reminder's reason itself.")
     if it.unavailable:
@@ -211,6 +214,8 @@ def _remarks(wake: WakeStatus) -> str:
 
 
 def _ending(failure: str | None, code: str | None) -> Span:
+    if code == "HEARD":
+        return "heard"
     return (f"{failure} ({code})" if failure else code.lower(), "red") if code else ("answered", "green")
 
 

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool
 
 from cogg.flows.config.runtime import RuntimeSettings
+from cogg.flows.council.settings import Council
 from cogg.kernel.actions.grants import Grant, Pattern
 from cogg.kernel.budgets.limits import Limits
 from cogg.kernel.failures import FailureClass
@@ -59,6 +60,7 @@ class SubjectSettings(Frozen):
     substrates: Annotated[tuple[str, ...], _OneOrMore] = Field(
         (), description="The route, in order. It may be left out when the file declares one substrate."
     )
+    council: Council | None = Field(None, description="Several substrates that answer together, in place of a route.")
     senses: Annotated[tuple[str, ...] | None, _OneOrMore] = Field(
         None, description="The substrates that see and hear, in order. Default: the route's, then other local ones."
     )
@@ -95,6 +97,8 @@ class Config(Frozen):
     subjects: dict[Name, SubjectSettings] = Field(min_length=1, description="The subjects, by name.")
 
     def route(self, subject: str) -> tuple[str, ...]:
+        if council := self.subjects[subject].council:
+            return tuple(council.members)
         return self.subjects[subject].substrates or tuple(self.substrates)
 
     def limits_of(self, subject: str) -> Limits:

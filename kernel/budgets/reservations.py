@@ -1,7 +1,7 @@
 """Reserving budget before a call, and settling to the real use after it."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from cogg.kernel import clock
 from cogg.kernel.budgets import caps, ledger, usage
@@ -40,6 +40,8 @@ class Reservation(NamedTuple):
 def reserve(tx: Tx, shared: Ledger, settings: Settings, demand: Demand) -> Reservation:
     """Reserve the most that the call can use, or raise BUDGET_EXCEEDED with the time at which it will fit."""
     profile, charges = demand.profile, usage.charges(tx, demand.origin)
+    # Attempts that run at once come to one commit at most, so they need room for one tick between them.
+    charges = [cast(Any, row)._replace(ticks=0) if row.state == AttemptState.RUNNING else row for row in charges]
     binding = list(caps.binding(settings.limits, demand.origin))
     earlier = [row for row in charges if row.substrate == profile.name and row.state != AttemptState.RUNNING]
 
@@ -54,7 +56,7 @@ def reserve(tx: Tx, shared: Ledger, settings: Settings, demand: Demand) -> Reser
     # Compute is not known beforehand. A call starts if one like the last fits, and is stopped where the cap is.
     timeout, rates = profile.timeout.total_seconds(), _per_second(profile)
     compute = [cap for cap in binding if rates.get(cap.meter)]
-    settled = [row.seconds for row in earlier if row.state == AttemptState.COMMITTED]
+    settled = [row.seconds for row in earlier if row.state in (AttemptState.COMMITTED, AttemptState.HEARD)]
     expected = max(settled[-1] if settled else 0, 0.05)
     need = {"ticks": demand.ticks, "tokens": tokens, "cost": cost} | {
         cap.meter: expected * rates[cap.meter] for cap in compute

@@ -23,6 +23,7 @@ class EventType(enum.StrEnum):
     SUBSTRATE_EMISSION = "substrate_emission"
     SUBSTRATE_FAILED = "substrate_failed"
     SUBSTRATE_ABSTAINED = "substrate_abstained"
+    CONTRADICTION_DETECTED = "contradiction_detected"
     TRANSITION_SELECTED = "transition_selected"
     NULL_SELECTED = "null_selected"
     MEMORY_WRITE_COMMITTED = "memory_write_committed"
@@ -255,6 +256,8 @@ class Manifest(Frozen):
     tools: Text | None = None
     rounds_left: int = 0
     self_update_granted: bool = False
+    brief: Text | None = None
+    shared: bool = False  # other substrates may go on from this block
     truncated: tuple[Channel, ...] = ()
 
 
@@ -303,6 +306,7 @@ class Commit(Frozen):
     cancelled: tuple[Text, ...] = ()  # the wakes that the proposal cancelled
     present: Manifest | None = None  # None where the kernel delivered a reminder by itself
     bindings: tuple[Binding, ...] = ()
+    deliberation: Text | None = None  # JSON: how the transition was chosen, where there were several answers
     events: tuple[Event, ...]
     frontier: tuple[int, ...]
 

@@ -28,6 +28,7 @@ _QUOTED = 40  # a text at least this long is taken to be a copy wherever it recu
 _MOST_QUOTED = 20
 
 _payload, _item, _note, _claim = table(Payload), table(Item), table(Note), table(Claim)
+_attempt = table(tables.Attempt)
 _LIVING = _note.join(_payload, sa.and_(_payload.c.id == _note.c.text, _payload.c.salt.is_not(None)))
 # Every column that holds a name, after the item that it belongs to.
 _NAMERS = [
@@ -44,6 +45,9 @@ _NAMERS = [
 ]
 _IMPORTED = Sql[Item](sa.select(_item).where(_item.c.source == param("source"), _item.c.start == 0))
 _RESULTS = Sql[Inbox](sa.select(table(Inbox)).where(table(Inbox).c.action == param("action")))
+_SHOWN = Sql[Any](
+    sa.select(_attempt.c.evidence).where(_attempt.c.occasion == param("occasion"), _attempt.c.evidence.is_not(None))
+)
 _TEXTS = Sql[Payload](
     sa.select(_payload.c.id, _payload.c.text).where(
         _payload.c.id.not_in(erasing.CONTENTS), _payload.c.text.is_not(None)
@@ -155,6 +159,7 @@ def _follow(tx: Tx, plan: Plan, scope: Scope, copies: list[str], progress: Progr
                 plan.claims += note.claim is not None
                 plan.summaries += note.type == "summary"
         names.update(wake.key for wake in entry.wakes if wake.reason in going)
+        going.update(_deliberated(tx, entry, going))
         if progress and row.seq % 200 == 0:
             progress(row.seq, tx.state.seq)
     return names
@@ -181,6 +186,14 @@ def _answer(entry: Entry, going: set[int]) -> Iterator[int]:
         repair = commit.present.repair if commit.present else None
         args = commit.action.args if commit.action else None
         yield from filter(None, (commit.text, args, repair, *commit.uncertainties, *reasons))
+
+
+def _deliberated(tx: Tx, entry: Entry, going: set[int]) -> list[int]:
+    """The answers that a commit was chosen from repeat what it heard and wrote, so they go with any part of it."""
+    commit = entry.commit
+    if not (commit and commit.deliberation) or going.isdisjoint((*entry.payloads, commit.occasion.reason)):
+        return []
+    return [commit.deliberation, *(row.evidence for row in tx.each(_SHOWN, occasion=commit.occasion.id))]
 
 
 def _names(note: NoteVersion) -> tuple[int, ...]:

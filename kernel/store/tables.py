@@ -45,6 +45,7 @@ class AttemptState(enum.StrEnum):
     COMMITTED = "committed"
     ABSTAINED = "abstained"
     PERCEIVED = "perceived"  # a sense gave its observation
+    HEARD = "heard"  # it was answered, and another answer was chosen
     FAILED = "failed"
     INTERRUPTED = "interrupted"
     SUPERSEDED = "superseded"

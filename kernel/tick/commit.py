@@ -58,9 +58,25 @@ def commit(core: Core, verdict: Verdict) -> TickResult:
                 news = f"The model of {stored.substrate} was replaced: {before.model} before, {stored.model} now."
                 notices.tell(tx, entry, EventType.SUBSTRATE_REPLACED, news)
             tx.unsealed |= payloads.parse_seals(stored.seals)
-            result = _advance(core, tx, entry, row, outcome, draft, _manifest(tx, draft, admission.evidence))
+            shown = _manifest(tx, draft, admission.evidence)
+            result = _advance(core, tx, entry, row, outcome, draft, shown, verdict.rounds, verdict.deliberation)
     reservations.settle_shared(core.ledger, admission.reservation, charge.cost)
     return result
+
+
+def pass_over(core: Core, verdicts: Sequence[Verdict]) -> None:
+    """Settle attempts whose answers were heard and not chosen. They are charged for what they used, and are no tick."""
+    settled = []
+    with core.write() as tx:
+        for verdict in verdicts:
+            emission, code = verdict.emission, events.ABSTAINED if isinstance(verdict.outcome, Abstention) else None
+            admission, used = emission.admission, emission.answer.usage
+            if (stored := tx.need(Attempt, admission.id)).state == AttemptState.RUNNING:
+                charge = attempt.end(tx, admission, AttemptState.HEARD, used, emission.seconds, code=code)
+                settled.append((admission.reservation, charge.cost))
+                health.record_success(tx, stored.substrate)
+    for reservation, cost in settled:
+        reservations.settle_shared(core.ledger, reservation, cost)
 
 
 def deliver(core: Core, reminder: Inbox) -> TickResult:
@@ -79,6 +95,7 @@ def _manifest(tx: Tx, draft: Draft, evidence: int | None) -> Manifest:
     stored = {
         "repair": payloads.put(tx, repair) if repair else None,
         "evidence": evidence,
+        "brief": payloads.intern(tx, draft.ask.brief) if draft.ask.brief else None,
         "tools": payloads.intern(tx, catalogue.to_text(tools)) if tools else None,
     }
     return draft.manifest.model_copy(update=stored) if any(stored.values()) else draft.manifest
@@ -92,6 +109,8 @@ def _advance(
     proposal: Proposal,
     draft: Draft | None = None,
     shown: Manifest | None = None,
+    rounds: Sequence[events.Round] = (),
+    deliberation: str | None = None,
 ) -> TickResult:
     """Consume the occasion, write memory, wakes and outgoing speech, and sign it all as the next commit."""
     state, spoke, awaited = tx.state, proposal.kind is Transition.SPEECH, inbox.is_awaited(row)
@@ -124,9 +143,10 @@ def _advance(
         tx.update(Attempt, rival.id, state=AttemptState.SUPERSEDED, ended_at=tx.now, ticks=0)
 
     # A rival may still be running, so its charge is not final and cannot be signed.
-    ended = (it for it in tx.all(ATTEMPTS, occasion=row.id) if it.state != AttemptState.SUPERSEDED)
+    made = {*tx.all(ATTEMPTS, occasion=row.id), *(tx.need(Attempt, it) for each in rounds for it in each.attempts)}
+    ended = (it for it in made if it.state != AttemptState.SUPERSEDED)
     attempts = sorted(ended, key=lambda it: (it.state == AttemptState.COMMITTED, it.id))
-    graph, frontier = events.graph(row, attempts, proposal.kind, entry, tx.now)
+    graph, frontier = events.graph(row, attempts, proposal.kind, entry, tx.now, rounds)
     entry.commit = signed = Commit(
         tick=state.tick + 1,
         parent=state.head,
@@ -140,6 +160,7 @@ def _advance(
         cancelled=tuple(cancelled),
         present=shown,
         bindings=tuple(map(events.binding, attempts)),
+        deliberation=payloads.put(tx, deliberation) if deliberation else None,
         events=graph,
         frontier=frontier,
     )

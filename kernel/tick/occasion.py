@@ -107,7 +107,8 @@ def _recover(core: Core, tx: Tx, *, died: bool) -> None:
     for attempt in interrupted:
         # What it used is unknown, so its reservation stands as its charge. It was no tick, though.
         tx.update(Attempt, attempt.id, state=AttemptState.INTERRUPTED, ended_at=tx.now, ticks=0)
-        crashes.count_kill(tx, tx.need(Inbox, attempt.occasion))
+    for served in {attempt.occasion for attempt in interrupted}:
+        crashes.count_kill(tx, tx.need(Inbox, served))
     if interrupted or died:
         entry = Entry(hold=None if core.settings.auto_resume or tx.state.hold else Hold.STOPPED)
         core.append(tx, notices.tell(tx, entry, EventType.RECOVERY_STARTED, "Recovered after a crash."))

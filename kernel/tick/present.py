@@ -46,6 +46,7 @@ class Ask:
     repair: str | None = None
     more_room_than: int = 0  # the output limit at which the last answer was cut off
     smaller_than: int | None = None  # the size of a prompt that the server rejected
+    brief: str | None = None  # follows the persona: this substrate's part, where several are asked together
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +80,7 @@ def present(core: Core, occasion: Inbox, ask: Ask, evidence: Evidence | None = N
     profile = ask.substrate.profile
     catalogue = offering.catalogue_for(core, occasion, profile)
     with core.read() as tx:
-        found = _gather(core, tx, occasion, evidence, profile, catalogue)
+        found = _gather(core, tx, occasion, evidence, ask, catalogue)
     room = min(max(profile.max_output_tokens or ask.tokens_left, 2 * ask.more_room_than), ask.tokens_left)
     earlier, block, tokens = None, found.whole, 0
     if profile.window:
@@ -129,6 +130,10 @@ def context_name(state: State) -> str:
     return state.genesis.removeprefix("sha256:")[:24]
 
 
+def briefed(persona: str, brief: str | None) -> str:
+    return f"{persona}\n\n{brief}".lstrip() if brief else persona
+
+
 def coverage(blocks: tuple[Block, ...]) -> tuple[Coverage, ...]:
     """What the newest block cut, and the turns and tools that the context began without."""
     truncated = {*blocks[-1].truncated, *({Channel.EXPERIENCES, Channel.TOOLS} & {*blocks[0].truncated})}
@@ -140,10 +145,8 @@ def callable_tools(blocks: tuple[Block, ...], ranked: tuple[Tool, ...]) -> tuple
     return () if result and not result.rounds_left else tuple([tool for tool in ranked if tool.name in shown])
 
 
-def _gather(
-    core: Core, tx: Tx, row: Inbox, evidence: Evidence | None, profile: Profile, catalogue: Catalogue
-) -> _Gathered:
-    state, zone, occasion = tx.state, core.settings.zone, occasioned(row)
+def _gather(core: Core, tx: Tx, row: Inbox, evidence: Evidence | None, ask: Ask, catalogue: Catalogue) -> _Gathered:
+    state, zone, occasion, profile = tx.state, core.settings.zone, occasioned(row), ask.substrate.profile
     shown = Manifest(
         at=tx.now,
         seq=state.seq,
@@ -155,6 +158,7 @@ def _gather(
         woken=tuple(wake.reason for wake in book.waiting_for(tx, occasion.kind) if wake.reason),
         rounds_left=intents.rounds_left(tx, core.settings, row) if row.action else 0,
         self_update_granted=state.self_grant == row.id and Capability.UPDATE_SELF in profile.capabilities,
+        shared=bool(ask.brief) and Capability.READ_MEMORY in profile.capabilities,
     )
     happened = context.occasion_of(tx, occasion, shown, zone)
     reading = Reading(tx, occasion=row)
@@ -192,7 +196,7 @@ def _gather(
         self_update_granted=shown.self_update_granted,
         truncated=tuple(channel for channel, is_cut in (cuts | {Channel.EXPERIENCES: more_turns}).items() if is_cut),
     )
-    earlier = _continuable(core, reading, profile) if profile.window and not summarising else None
+    earlier = _continuable(core, reading, profile, shown.shared) if profile.window and not summarising else None
     if earlier and not offer.is_met_by(earlier.blocks[0]):
         earlier = None
     return _Gathered(state, shown, whole, coming, [notice.id for notice in news[-NOTICES:]], earlier)
@@ -209,17 +213,17 @@ def _recent(core: Core, tx: Tx) -> list[Item]:
     return turns
 
 
-def _continuable(core: Core, reading: Reading, profile: Profile) -> Context | None:
-    """The context goes on while the same substrate answers under the same settings, and nothing shown was revised."""
+def _continuable(core: Core, reading: Reading, profile: Profile, shared: bool) -> Context | None:
+    """The context goes on while the same substrate answers under the same settings, and nothing shown was revised.
+
+    Substrates that are asked together, and may read memory, go on from the same blocks, each under its own brief.
+    """
     tx, state = reading.tx, reading.tx.state
     last = next(log.commits(tx, state.tick, state.tick)).entry.commit
     if not (last and (shown := last.present)) or last.occasion.kind is OccasionKind.MEMORY_PRESSURE:
         return None
-    same = (last.bindings[-1].substrate, shown.dialect, shown.settings) == (
-        profile.name,
-        profile.dialect,
-        state.settings,
-    )
+    saw_it = shared == shown.shared and (shared or last.bindings[-1].substrate == profile.name)
+    same = saw_it and (shown.dialect, shown.settings) == (profile.dialect, state.settings)
     if not same or state.revised > shown.seq or state.tick - shown.first >= _MOST_BLOCKS:
         return None
     core.context = found = context.load(tx, shown.first, state.tick, core.settings.zone, core.context)
@@ -291,7 +295,7 @@ def _present(core: Core, found: _Gathered, ask: Ask, earlier: Context | None, bl
         context=context_name(found.state),
         tick=found.state.tick,
         now=block.at,
-        persona=core.settings.persona,
+        persona=briefed(core.settings.persona, ask.brief),
         occasion=block.occasion,
         pinned=whole.pinned,
         recent=seen.recent,

@@ -35,7 +35,21 @@ class Route:
         self._ask: Ask | None = None
         self._follow_up: Ask | None = None
         self._repairs = 0
-        self._stopped: CoggError | None = None
+
+    @property
+    def tokens_left(self) -> int:
+        return self._tokens_left
+
+    @property
+    def stopped(self) -> CoggError | None:
+        reaction = self._core.settings.reaction
+        return next((it for it in list(self._errors.values()) if reaction(it.failure_class) is Reaction.STOP), None)
+
+    def branch(self, substrate: Substrate, tokens: int) -> "Route":
+        """One substrate, to be asked beside others. What fails there counts in this route's `give_up`."""
+        branch = Route(self._core, self._chosen, [substrate])
+        branch._tokens_left, branch._errors = tokens, self._errors
+        return branch
 
     def __iter__(self) -> Iterator[Ask]:
         row, calls = self._chosen.occasion, self._core.settings.limits.max_recursive_cogg_rounds
@@ -51,7 +65,7 @@ class Route:
             if failing and health.usable_at(failing, person=row.origin == Origin.PERSON, asked=True) > clock.now():
                 continue
             self._follow_up, self._repairs = Ask(substrate, self._tokens_left, _BE_BRIEF if was_cut else None), 0
-            while self._follow_up and calls and self._tokens_left > 0 and not self._stopped:
+            while self._follow_up and calls and self._tokens_left > 0 and not self.stopped:
                 self._ask, self._follow_up, calls = self._follow_up, None, calls - 1
                 yield self._ask
 
@@ -62,9 +76,7 @@ class Route:
         reaction = core.settings.reaction(error.failure_class)
         if error.code != TOO_LARGE or self._ask.smaller_than is None:
             self._errors[substrate.profile.name] = error
-        if reaction is Reaction.STOP:
-            self._stopped = error
-        elif reaction in _OUTAGES:
+        if reaction in _OUTAGES:
             with core.write() as tx:
                 health.record_failure(core, tx, substrate.profile.name, error)
         elif reaction in _REFUSALS and error.code != TOO_LARGE:
@@ -73,14 +85,14 @@ class Route:
     def give_up(self) -> TickResult:
         """No substrate answered. The occasion waits, or is set aside; an overdue reminder is delivered as it is."""
         core, row = self._core, self._chosen.occasion
-        if self._stopped:
+        if stopped := self.stopped:
             with core.write() as tx:
-                if self._stopped.code != MACHINE_SLEPT:
+                if stopped.code != MACHINE_SLEPT:
                     self._count_as_tick(tx)
                 if inbox.is_late(row, tx.now) and tx.need(Inbox, row.id).open:
                     inbox.expire(tx, row.id)
                     return reports.settled(core, tx, tx.need(Inbox, row.id))
-                return reports.failed(core, tx, tx.need(Inbox, row.id), self._stopped)
+                return reports.failed(core, tx, tx.need(Inbox, row.id), stopped)
         if row.deliver_by and (self._chosen.verbatim or row.deliver_by <= clock.now()):
             return commit.deliver(core, row)
         with core.write() as tx:
@@ -95,8 +107,8 @@ class Route:
 
     def _try_again(self, substrate: Substrate, error: CoggError, reaction: Reaction) -> None:
         with self._core.read() as tx:
-            last = tx.one(commit.ATTEMPTS, occasion=self._chosen.occasion.id)
-        if last is None:
+            made = tx.all(commit.ATTEMPTS, occasion=self._chosen.occasion.id)
+        if (last := next((it for it in made if it.substrate == substrate.profile.name), None)) is None:
             return
         self._tokens_left -= Usage.model_validate_json(last.usage or "{}").output_tokens
         self._repairs += 1

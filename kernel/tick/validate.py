@@ -15,6 +15,7 @@ from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
 from cogg.kernel.tick import attempt
 from cogg.kernel.tick.attempt import Emission
+from cogg.kernel.tick.events import Round
 from cogg.kernel.tick.present import Draft
 from cogg.kernel.wakes import plan
 
@@ -23,6 +24,8 @@ from cogg.kernel.wakes import plan
 class Verdict:
     emission: Emission
     outcome: Outcome
+    rounds: tuple[Round, ...] = ()  # every attempt that was weighed with this one
+    deliberation: str | None = None  # JSON that says how, for the commit to sign
 
 
 def validate(core: Core, emission: Emission) -> Verdict:

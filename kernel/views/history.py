@@ -1,9 +1,10 @@
 """A subject's history: the timeline, and one tick explained."""
 
+import json
 from datetime import tzinfo
 from typing import Annotated
 
-from pydantic import SkipValidation
+from pydantic import JsonValue, SkipValidation
 
 from cogg.kernel import clock, configure
 from cogg.kernel.actions import book
@@ -75,6 +76,7 @@ class Replay(CommitSummary):
     text: str | None  # also of a transition that is not speech
     uncertainties: tuple[str, ...]
     attempts: tuple[Binding, ...]
+    deliberation: JsonValue  # how it was chosen, where there were several answers
     events: tuple[CausalEvent, ...]
     frontier: tuple[str, ...]
     notices: tuple[str, ...]
@@ -158,13 +160,14 @@ def _replay(core: Core, tx: Tx, signed: Signed) -> Replay:
         )
         for place, event in enumerate(commit.events)
     ]
-    erased = _lost_to_erasure(tx, commit)
+    erased, deliberation = _lost_to_erasure(tx, commit), payloads.read(tx, commit.deliberation)
     return Replay(
         **dict(summary(tx, signed, zone)),
         parent=commit.parent,
         text=payloads.read(tx, commit.text),
         uncertainties=tuple(payloads.read(tx, doubt) for doubt in commit.uncertainties),
         attempts=commit.bindings,
+        deliberation=json.loads(deliberation) if deliberation and deliberation != payloads.ERASED else None,
         events=tuple(events),
         frontier=tuple(events[place].id for place in commit.frontier),
         notices=tuple(payloads.read(tx, notice.text) for notice in entry.notices),
@@ -207,7 +210,7 @@ def _present_then(core: Core, tx: Tx, commit: Commit) -> Present | None:
         context=present.context_name(tx.state),
         tick=commit.tick - 1,
         now=block.at,
-        persona=then.persona,
+        persona=present.briefed(then.persona, payloads.read(tx, shown.brief)),
         occasion=block.occasion,
         pinned=block.pinned,
         recent=block.recent,

@@ -1,0 +1,1 @@
+"""A council: several substrates answer one occasion side by side, and one answer is committed."""
