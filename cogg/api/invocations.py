@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from cogg.api import texts
+from cogg.api import media, texts
 from cogg.api.admission import Requirements
 from cogg.api.arguments import whole_number
 from cogg.api.feeds import ExecutionFeed, SubjectFeed
@@ -46,9 +46,13 @@ class Invoking:
         """
         constraints, terms, core = requirements.admit(), requirements.terms(), self._core
         if kind is OccasionKind.EXTERNAL_MESSAGE:
+<<<<<<< ours
             occasion = operations.submit(
                 core, kind, texts.with_files(text, attach), key=key, awaited=awaited, terms=terms
             )
+=======
+            occasion = media.submit(core, text, attach, key=key, awaited=awaited, terms=terms)
+>>>>>>> theirs
         else:
             occasion = operations.submit(core, kind, text, key=key, awaited=awaited, terms=terms)
         with core.read() as tx:

@@ -15,7 +15,7 @@ from cogg.api.admission import Requirements
 from cogg.api.daemon import Daemon
 from cogg.api.invocations import Admitted
 from cogg.api.subject import OPERATOR_REASON, Subject
-from cogg.api.texts import File as Attachment
+from cogg.api.texts import Attachment
 from cogg.api.ticker import Body
 from cogg.http import errors, replies, streams
 from cogg.http.replies import Prefer, Waiting
@@ -53,6 +53,7 @@ class Observed(Requirements, Body):
 
 class Said(Requirements, Body):
     text: str = Field("", description="It may be left out when there is an attachment.")
+    attachments: tuple[File, ...] = Field((), max_length=100)
 
 
 class Woken(Requirements, Body):
@@ -142,7 +143,7 @@ def router(daemon: Daemon, waiting: Waiting) -> APIRouter:
         request: Request, name: str, said: Said, idempotency_key: IdempotencyKey = None, prefer: Prefer = None
     ) -> Response:
         """Store a message, and tick until it is settled."""
-        kind, files = OccasionKind.EXTERNAL_MESSAGE, ()
+        kind, files = OccasionKind.EXTERNAL_MESSAGE, [Attachment(it.name, it.data) for it in said.attachments]
         wait = not replies.is_async(prefer)
         return await invoke(request, kind, said.text, said, key=idempotency_key, wait=wait, attach=files)
 

@@ -127,7 +127,7 @@ def _admission(constraints: tuple[str, ...]) -> dict[str, object]:
 
 def _speech(result: TickResult) -> dict[str, object]:
     status = "no_external_speech" if result.speech is None else "speech"
-    return {"status": status, "tick": result.tick, "speech": result.speech}
+    return {"status": status, "tick": result.tick, "speech": result.speech, "unperceived": result.unperceived or None}
 
 
 def _render(fields: dict[str, object], status: HTTPStatus, headers: dict[str, str] | None = None) -> Response:

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from cogg.flows.config import document, roster
+from cogg.flows.config import document, roster, senses
 from cogg.flows.config.document import DocumentError, Where
 from cogg.flows.config.models import Config
 from cogg.kernel.actions import grants
@@ -174,3 +174,4 @@ def _cross_checks(config: Config) -> Iterator[tuple[Where, str]]:
                 yield (*where, place), f"`{step}` is in the route twice"
             elif subject.privacy == "local_only" and isinstance(substrate, ServerSettings) and not substrate.local:
                 yield (*where, place), f"`{step}` is not on this machine, and the subject is `privacy: local_only`"
+    yield from senses.problems(config)
