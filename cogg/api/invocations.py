@@ -46,13 +46,7 @@ class Invoking:
         """
         constraints, terms, core = requirements.admit(), requirements.terms(), self._core
         if kind is OccasionKind.EXTERNAL_MESSAGE:
-<<<<<<< ours
-            occasion = operations.submit(
-                core, kind, texts.with_files(text, attach), key=key, awaited=awaited, terms=terms
-            )
-=======
             occasion = media.submit(core, text, attach, key=key, awaited=awaited, terms=terms)
->>>>>>> theirs
         else:
             occasion = operations.submit(core, kind, text, key=key, awaited=awaited, terms=terms)
         with core.read() as tx:
