@@ -10,16 +10,23 @@ from cogg.kernel.seam.present import OccasionKind
 from cogg.kernel.store.tables import Inbox, Origin
 from cogg.kernel.tick import attempt, present
 from cogg.kernel.tick.agenda import Agenda
+from cogg.kernel.watches import polls
 
 
-def next_due(core: Core) -> int | None:
-    """When a tick will next have an occasion to serve or a notification to send. It only reads."""
+def next_due(core: Core, *, checks: bool = False) -> int | None:
+    """When a tick will next have an occasion to serve or a notification to send. It only reads.
+
+    `checks` counts the checks of watched files and tools too, for a caller that has no other way to run them.
+    """
     if not core.born:
-        return clock.now() if core.settings.allow_idle_ticks or core.settings.schedules else None
+        return (
+            clock.now() if core.settings.allow_idle_ticks or core.settings.schedules or core.settings.watches else None
+        )
     with core.read() as tx:
         agenda = Agenda(tx, core.settings).next_at()
         times = agenda, core.recording_due(tx), outbox.next_at(tx) if core.settings.notify else None
-    return min((at for at in times if at is not None), default=None)
+        check = polls.next_at(tx) if checks else None
+    return min((at for at in (*times, check) if at is not None), default=None)
 
 
 def prefill(seat: Seat) -> None:

@@ -157,6 +157,7 @@ def settings(project: Project, name: str) -> Settings:
         schedules=subject.schedules,
         tools=subject.tools,
         approvals_expire_after=subject.approvals_expire_after,
+        watches={key: watch.rooted(project.root) for key, watch in subject.watches.items()},
         notify=tuple(dict.fromkeys(map(outbox.target, subject.notify))),
     )
 

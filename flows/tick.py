@@ -12,6 +12,7 @@ from cogg.flows.dispatch import dispatch, while_waiting
 from cogg.flows.forgetting import resume_forgetting
 from cogg.flows.perceiving import observed
 from cogg.flows.step import Step, call
+from cogg.flows.watching import check_watches
 from cogg.kernel.actions import leases
 from cogg.kernel.failures import CoggError
 from cogg.kernel.seam.evidence import Evidence
@@ -30,6 +31,8 @@ def tick(seat: Seat, step: Step = call, *, evidence: Evidence | None = None, unt
     resume_forgetting(seat, person_waiting=until is not None)
     for action in leases.due(seat.core, until):
         step(act, seat, action)
+    if until is None:
+        check_watches(seat)
     with seat.core.tick_lock(while_waiting(seat)) as lock:
         chosen = step(occasion, seat.core, lock, evidence=evidence, until=until)
         if isinstance(chosen, Chosen) and chosen.occasion.files:

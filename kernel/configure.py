@@ -12,6 +12,7 @@ from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.tables import Health, Origin
 from cogg.kernel.wakes import book, firing, grants, idle, plan
+from cogg.kernel.watches import configuring
 
 
 def text(settings: Settings) -> str:
@@ -61,7 +62,7 @@ def _plan_wakes(tx: Tx, entry: Entry, old: Settings, new: Settings) -> None:
     def slot(cron: str) -> int:
         return grants.next_slot(cron, tx.now, tx.now, new.zone)[0]
 
-    for wake, _ in list(book.coming(tx)):
+    for wake, _ in list(book.plain(tx)):
         if wake.owner is Owner.CONFIG:
             if payloads.read(tx, wake.key) not in new.schedules:
                 plan.cancel(tx, entry, wake.key)
@@ -98,5 +99,6 @@ def _plan_wakes(tx: Tx, entry: Entry, old: Settings, new: Settings) -> None:
         )
         entry.wakes.append(firing.at_slot(wake, at))
 
+    configuring.plan_watches(tx, entry, old, new)
     if new.allow_idle_ticks and not old.allow_idle_ticks:
         entry.wakes.append(idle.wake(tx, None))

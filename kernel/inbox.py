@@ -225,6 +225,11 @@ def stop_awaiting(tx: Tx, occasion: int) -> None:
     _await(tx, occasion, 0)
 
 
+def is_result(row: Inbox) -> bool:
+    """Whether its text is what a tool returned or a watch saw."""
+    return bool(row.action or (row.wake and row.text))
+
+
 def by_person(row: Inbox) -> bool:
     """Whether these are a person's own words. A tool's result is not, whoever began its rounds."""
     return row.origin == Origin.PERSON and row.action is None

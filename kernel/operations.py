@@ -21,6 +21,7 @@ from cogg.kernel.tick import health
 from cogg.kernel.tick.occasion import RUNNING
 from cogg.kernel.views.status import WakeStatus, wake_status
 from cogg.kernel.wakes import book, firing, grants, plan
+from cogg.kernel.watches import matching
 
 
 def submit(
@@ -36,10 +37,16 @@ def submit(
 ) -> int:
     inbox.check(text, key)
     with core.write() as tx:
-        repeated = bool(media and key and inbox.by_key(tx, key))
+        repeated = bool(key and inbox.by_key(tx, key))
         occasion = inbox.accept(tx, kind, text, key=key, awaited=awaited, terms=terms)
         if media:
             files.attach(tx, occasion, media, repeated=repeated)
+        if (
+            kind is OccasionKind.SENSOR_EVENT
+            and not repeated
+            and (entry := matching.event(tx, core.settings, occasion, text))
+        ):
+            core.append(tx, entry)
         if self_update and tx.need(Inbox, occasion).open:
             core.append(tx, Entry(self_grant=SelfGrant(head=tx.state.head, occasion=occasion)))
         return occasion
@@ -109,6 +116,8 @@ def cancel_run(core: Core, wake_id: int, generation: int) -> bool:
         if wake.cron and wake.due_at:
             slot, _ = grants.next_slot(wake.cron, wake.due_at, tx.now, core.settings.zone)
             core.append(tx, Entry(wakes=[firing.at_slot(wake, slot)]))
+        elif wake.watch and wake.watch.silence and wake.watch.repeat:
+            core.append(tx, Entry(wakes=[wake.model_copy(update={"requested_at": None, "due_at": None})]))
         else:
             core.append(tx, Entry(ended_wakes=[wake.key]))
         return True

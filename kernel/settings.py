@@ -13,6 +13,7 @@ from cogg.kernel.retries import REACTIONS, Policy, Reaction
 from cogg.kernel.seam.proposal import Cron, Reason
 from cogg.kernel.skills.policy import SkillPolicy
 from cogg.kernel.values import Duration, Frozen
+from cogg.kernel.watches.declared import Declared
 
 
 class Schedule(Frozen):
@@ -41,6 +42,7 @@ class Settings(Frozen):
     schedules: dict[str, Schedule] = Field(default_factory=dict)
     tools: dict[str, Grant] = Field(default_factory=dict)
     approvals_expire_after: Duration = timedelta(days=1)
+    watches: dict[str, Declared] = Field(default_factory=dict)
     notify: tuple[str, ...] = ()  # hashes of the URLs
 
     @cached_property

@@ -16,6 +16,7 @@ from cogg.api.recall import Recall
 from cogg.api.skills import Skilled
 from cogg.api.steps import Steps
 from cogg.api.ticker import Ticker
+from cogg.api.watches import Watches
 from cogg.flows import ahead
 from cogg.flows.assembly import Assembly
 from cogg.kernel import clock, inbox, operations
@@ -43,7 +44,7 @@ _POLL = 0.5
 _PATIENCE = 30  # seconds of retries that a waiting person sits out
 
 
-class Subject(Memory, media.Perceiving, Recall, Steps, Believing, Acting, Invoking, Skilled, Custody):
+class Subject(Memory, media.Perceiving, Recall, Steps, Believing, Acting, Invoking, Skilled, Custody, Watches):
     """Methods that only read create nothing. The first that writes gives the subject its store and its key."""
 
     def __init__(self, assembly: Assembly, ticker: Ticker, name: str) -> None:
@@ -126,7 +127,7 @@ class Subject(Memory, media.Perceiving, Recall, Steps, Believing, Acting, Invoki
 
     def next_due(self) -> datetime | None:
         """When `tick` will next have something to do. It is cheap enough to poll."""
-        at = ahead.next_due(self._core)
+        at = ahead.next_due(self._core, checks=True)
         return None if at is None else clock.stamp(at, self._core.settings.zone)
 
     def timeline(self, limit: int = 20, *, before: int | None = None) -> Timeline:

@@ -33,6 +33,8 @@ COMMANDS = {
     "resume": "control",
     "inbox": "control",
     "wakes": "control",
+    "watches": "watches",
+    "event": "watches",
     "cancel": "actions",
     "tools": "actions",
     "approvals": "actions",

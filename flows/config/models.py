@@ -3,9 +3,9 @@
 import re
 import zoneinfo
 from datetime import timedelta
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, StrictBool
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, model_validator
 
 from cogg.flows.config.runtime import RuntimeSettings
 from cogg.flows.council.settings import Council
@@ -16,6 +16,7 @@ from cogg.kernel.retries import FIXED, Policy
 from cogg.kernel.settings import Schedule
 from cogg.kernel.skills.policy import SkillPolicy
 from cogg.kernel.values import Duration, Frozen, Storable
+from cogg.kernel.watches.declared import Declared, check_all
 from cogg.substrates.llama.settings import LlamaSettings
 from cogg.substrates.python import PythonSettings
 from cogg.substrates.residency import Residency
@@ -79,10 +80,16 @@ class SubjectSettings(Frozen):
         description="`allow`, `ask` or `deny`, by a tool's name or a pattern with `*`. Default: deny.",
     )
     approvals_expire_after: Duration = Field(timedelta(days=1), description="How long an action may wait to be sent.")
+    watches: dict[Name, Declared] = Field(default_factory=dict, description="Standing watches, by key.")
     notify: Annotated[tuple[str, ...], _OneOrMore] = Field(
         (), description="Apprise URLs, for speech that nobody is waiting for. `${NAME}` reads the environment."
     )
     limits: Limits = Field(Limits(), description="Overrides the file's `limits`, key by key.")
+
+    @model_validator(mode="after")
+    def _watches_fit(self) -> Self:
+        check_all(self.watches, taken=self.schedules)
+        return self
 
 
 class Config(Frozen):

@@ -103,6 +103,12 @@ def _write_note(tx: Tx, note: NoteVersion, entry: Entry) -> None:
 
 def _set_wake(tx: Tx, wake: WakeGrant, seq: int) -> None:
     tx.delete(Wake, wake.key)
-    awaits = None if wake.kind in _TIMED else wake.kind
+    columns: dict[str, object] = {"due_at": wake.due_at}
+    if watch := wake.watch:
+        # Only a check can show that a file or a tool was silent, so such a watch does not fall due by itself.
+        due_at = None if watch.silence and watch.source.polled else wake.due_at
+        columns = {"due_at": due_at, "watch": watch.source.value, "cue": watch.cue, "own": int(wake.owner == "subject")}
+    elif wake.kind not in _TIMED:
+        columns["awaits"] = wake.kind
     body = wake.model_dump_json(exclude_defaults=True)
-    tx.insert(Wake, key=wake.key, generation=seq, due_at=wake.due_at, awaits=awaits, body=body)
+    tx.insert(Wake, key=wake.key, generation=seq, body=body, **columns)

@@ -10,6 +10,7 @@ from cogg.kernel.seam.present import Channel, ItemKind, OccasionKind, Standing
 from cogg.kernel.seam.proposal import Mode, NoteType, Stance, Transition, WakeKind
 from cogg.kernel.seam.substrate import Usage
 from cogg.kernel.seam.tools import ActionState
+from cogg.kernel.seam.watch import Source
 from cogg.kernel.skills.records import SkillRecord
 from cogg.kernel.store.tables import Action, Origin
 from cogg.kernel.values import Frozen
@@ -29,6 +30,7 @@ class EventType(enum.StrEnum):
     MEMORY_WRITE_COMMITTED = "memory_write_committed"
     WAKE_GRANTED = "wake_granted"
     WAKE_DENIED = "wake_denied"
+    WATCH_FAILING = "watch_failing"
     BUDGET_EXHAUSTED = "budget_exhausted"
     SKILL_JUDGED = "skill_judged"
     SUBSTRATE_PARKED = "substrate_parked"
@@ -136,6 +138,27 @@ class NoteVersion(Frozen):
     claim: Claimed | None = None
 
 
+class Watched(Frozen):
+    """What makes a wake a watch."""
+
+    source: Source
+    condition: Text  # as JSON, stored anew at each arming
+    cue: Text | None = None  # what it is looked up by: a word, a key, a predicate, or the condition itself
+    since: int  # when its coverage began
+    silence: bool = False
+    repeat: bool = False
+    excerpt: bool = False  # a host lets the subject see the end of the file
+
+
+class Fired(Frozen):
+    """A watch has put an occasion in the inbox."""
+
+    key: Text
+    generation: int
+    reason: Text
+    sources: tuple[Text, ...]  # the texts that the reason was made from
+
+
 class WakeGrant(Frozen):
     """A wake: what was asked, what was granted, and why they differ."""
 
@@ -153,6 +176,12 @@ class WakeGrant(Frozen):
     urgency: float | None = None
     expected_value: float | None = None
     streak: int = 0  # idle wakes in a row
+    watch: Watched | None = None
+
+    @property
+    def texts(self) -> set[Text]:
+        parts = (self.key, self.reason, *((self.watch.condition, self.watch.cue) if self.watch else ()))
+        return {part for part in parts if part}
 
 
 class Notification(Frozen):
@@ -366,6 +395,7 @@ class Entry(BaseModel):
     files: list[Perceived] = Field(default_factory=list)
     ended_wakes: list[Text] = Field(default_factory=list)
     wakes: list[WakeGrant] = Field(default_factory=list)
+    fired: list[Fired] = Field(default_factory=list)
     notices: list[Notification] = Field(default_factory=list)
     summarised: tuple[int, int] | None = None  # up to which turn, and how many turns that is
     payloads: dict[int, str] = Field(default_factory=dict)

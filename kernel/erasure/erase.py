@@ -46,7 +46,7 @@ class Users(NamedTuple):
 def users(tx: Tx, plan: Plan) -> Users:
     going = plan.payloads
     return Users(
-        [wake.key for wake, _ in book.coming(tx) if wake.key in going or wake.reason in going],
+        [wake.key for wake, _ in book.coming(tx) if not going.isdisjoint(wake.texts)],
         [row.id for row in tx.each(_OPEN) if row.text in going or row.reason in going],
         [row.id for row in tx.each(_UNSENT) if row.text in going],
         sum(row.evidence in going for row in tx.each(_EVIDENCE)),

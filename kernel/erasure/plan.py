@@ -21,6 +21,7 @@ from cogg.kernel.store.database import Tx
 from cogg.kernel.store.statements import Sql, param
 from cogg.kernel.store.tables import Claim, Inbox, Item, Merge, Note, Payload, table
 from cogg.kernel.wakes import book
+from cogg.kernel.watches import erasing
 
 Progress = Callable[[int, int | None], None]
 
@@ -89,10 +90,10 @@ def make(core: Core, tx: Tx, selector: Selector, progress: Progress | None = Non
     if selector.text or quoted:
         plan.payloads.update(row.id for row in tx.each(_TEXTS) if matches(row.text or ""))
     declared = (settings.persona, *settings.schedules, *(it.reason for it in settings.schedules.values()))
-    plan.held = any(map(matches, declared))
+    plan.held = any(map(matches, (*declared, *erasing.declared(settings))))
     # What cogg.yaml declares would only be written again.
     keepers = [wake for wake, _ in book.coming(tx) if wake.owner in (Owner.CONFIG, Owner.IDLE)]
-    spared = {tx.state.settings, *(part for wake in keepers for part in (wake.key, wake.reason) if part)}
+    spared = {tx.state.settings, *(part for wake in keepers for part in wake.texts)}
     plan.payloads -= spared if core.settings_recorded(tx) else set()
     if plan.payloads:
         plan.files = erasing.follow(tx, plan.payloads, with_messages=selector.scope is Scope.SEMANTIC)
@@ -158,6 +159,7 @@ def _follow(tx: Tx, plan: Plan, scope: Scope, copies: list[str], progress: Progr
                 plan.notes += 1
                 plan.claims += note.claim is not None
                 plan.summaries += note.type == "summary"
+        names.update(erasing.follow(entry, going))
         names.update(wake.key for wake in entry.wakes if wake.reason in going)
         going.update(_deliberated(tx, entry, going))
         if progress and row.seq % 200 == 0:
@@ -169,7 +171,7 @@ def _still_named(tx: Tx, plan: Plan, names: set[int]) -> set[int]:
     """Those of the names that something which stays is using."""
     if not names:
         return set()
-    used = {wake.key for wake, _ in book.coming(tx) if wake.reason not in plan.payloads}
+    used = {part for wake, _ in book.coming(tx) if plan.payloads.isdisjoint(wake.texts) for part in wake.texts}
     for query in _NAMERS:
         for item, *parts in tx.each(query):
             if item not in plan.items:
@@ -185,7 +187,9 @@ def _answer(entry: Entry, going: set[int]) -> Iterator[int]:
         reasons = (wake.reason for wake in entry.wakes if wake.owner in (Owner.SUBJECT, Owner.PERSON))
         repair = commit.present.repair if commit.present else None
         args = commit.action.args if commit.action else None
-        yield from filter(None, (commit.text, args, repair, *commit.uncertainties, *reasons))
+        yield from filter(
+            None, (commit.text, args, repair, *commit.uncertainties, *reasons, *erasing.conditions_in(entry))
+        )
 
 
 def _deliberated(tx: Tx, entry: Entry, going: set[int]) -> list[int]:

@@ -18,10 +18,12 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from pydantic.json_schema import SkipJsonSchema
 
 from cogg.kernel import strict_json
 from cogg.kernel.failures import CoggError, FailureClass, explain
 from cogg.kernel.seam import literals
+from cogg.kernel.seam.watch import Condition, check_timing
 from cogg.kernel.values import Duration, Frozen, Moment, Storable
 
 MAX_SPEECH = 200_000
@@ -194,6 +196,12 @@ class Wake(Frozen):
     reminder: StrictBool = Field(False, description="A person asked for it, and must be told.")
     urgency: Score | None = None
     expected_value: Score | None = None
+    # A dialect offers these itself, each with the kinds that it goes with.
+    when: SkipJsonSchema[Condition | None] = Field(None, description="The change that it waits for.")
+    unless: SkipJsonSchema[Condition | None] = Field(
+        None, description="It fires at its time only if this has not happened."
+    )
+    repeat: SkipJsonSchema[StrictBool] = Field(False, description="The watch stays armed after it fires.")
 
     @model_validator(mode="after")
     def _time_matches_kind(self) -> Self:
@@ -208,6 +216,7 @@ class Wake(Frozen):
             raise ValueError(f"a wake of kind {self.kind} takes no `{given[0]}`")
         if self.reminder and not self.reason.strip():
             raise ValueError("a reminder needs a `reason` to tell its person")
+        check_timing(self.kind, self.when, self.unless, repeat=self.repeat)
         return self
 
 

@@ -241,6 +241,16 @@ class Outbox(Row, table=True):
     tries: int = 0
 
 
+class Poll(Row, table=True):
+    """How the checks of a watched file or tool stand. A check that finds nothing new changes only this."""
+
+    condition: int = Field(primary_key=True, sa_type=Long)
+    next_at: int = Field(index=True, sa_type=Long)
+    checked_at: int | None = Field(default=None, sa_type=Long)
+    seen: int | None = Field(default=None, sa_type=Long)  # a hash, keyed with the condition's erasable salt
+    failures: int = 0
+
+
 class Spend(Row, table=True):
     """A paid attempt, in the ledger that all subjects share."""
 
@@ -360,10 +370,20 @@ class Tombstone(Row, table=True):
 
 
 class Wake(Row, table=True):
+    __table_args__ = (
+        _partial("wake_plain", "due_at", "key", where="watch IS NULL"),
+        _partial("wake_cue", "watch", "cue", where="watch IS NOT NULL"),
+        _partial("wake_own", "key", where="own = 1"),
+        _partial("wake_armed", "generation", "key", where="watch IS NOT NULL"),
+    )
+
     key: int = Field(primary_key=True, sa_type=Long)
     generation: int = Field(sa_type=Long)  # the record that set it
     due_at: int | None = Field(default=None, index=True, sa_type=Long)
     awaits: str | None = Field(default=None, index=True)  # the wake kind, if an event can end it
+    watch: str | None = None  # the source of its condition, if it has one
+    cue: int | None = Field(default=None, sa_type=Long)
+    own: int = 0  # a watch that the subject set for itself
     body: str  # the grant, as the chain has it
 
 
@@ -423,6 +443,6 @@ class Grading(Row, table=True):
 
 
 PROJECTIONS: tuple[type[Row], ...] = (State, Item, Note, Citation, Claim, Scope, Merge, Tombstone, Wake, Notice)
-KEPT: tuple[type[Row], ...] = (Record, Payload, Inbox, Action, Attempt, File, Receipt, Health, Outbox)
+KEPT: tuple[type[Row], ...] = (Record, Payload, Inbox, Action, Attempt, File, Receipt, Health, Outbox, Poll)
 PROJECTIONS += (Revision, Assignment, Grading)
 SUBJECT_TABLES = (*KEPT, *PROJECTIONS)

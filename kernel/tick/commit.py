@@ -117,7 +117,7 @@ def _advance(
     tx.unsealed |= payloads.parse_seals(row.seals)
     tx.update(Inbox, row.id, state=InboxState.DONE, open=0, tick=state.tick + 1, seals=None)
 
-    kind = ItemKind.RESULT if row.action else ItemKind.MESSAGE
+    kind = ItemKind.RESULT if inbox.is_result(row) else ItemKind.MESSAGE
     heard = [turns.remember(tx, entry, kind, row.text, payloads.read(tx, row.text), row.at)] if row.text else []
     if row.files:
         admitting.admit(tx, entry, core.settings, row, heard, awaited=awaited)

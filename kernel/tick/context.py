@@ -17,6 +17,7 @@ from cogg.kernel.seam.proposal import Note, Proposal, Transition, Wake
 from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.tables import Action, Inbox, Notice
+from cogg.kernel.watches import conditions
 
 _REQUEST = 1000  # characters
 
@@ -160,4 +161,5 @@ def _asked(tx: Tx, wake: WakeGrant, zone: tzinfo) -> Wake:
         reminder=wake.reminder,
         urgency=wake.urgency,
         expected_value=wake.expected_value,
+        **conditions.as_asked(tx, wake),
     )

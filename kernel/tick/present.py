@@ -28,6 +28,7 @@ from cogg.kernel.wakes import book
 RECENT = 20
 RECALLED = 8
 WAKES = 32
+WATCHES = 8
 NOTICES = 8
 _AGAIN = 3
 _MOST_BLOCKS = 400
@@ -177,10 +178,11 @@ def _gather(core: Core, tx: Tx, row: Inbox, evidence: Evidence | None, ask: Ask,
         memory = recall.recall(tx, query, zone, limit=RECALLED, quick=True, embedder=core.embedder)
         if procedures := tuple(item for item in memory if item.type is NoteType.PROCEDURE):
             shown = shown.model_copy(update={"procedures": _numbers(procedures)})
-    booked = list(islice((wake for wake, _ in book.coming(tx) if wake.owner is not Owner.IDLE), WAKES + 1))
-    wakes = [ShownWake.model_validate(wake, from_attributes=True) for wake in booked[:WAKES]]
+    booked = list(islice((wake for wake, _ in book.plain(tx) if wake.owner is not Owner.IDLE), WAKES + 1))
+    watches = [wake for wake, _ in islice(book.watches(tx), WATCHES + 1)]
+    wakes = [ShownWake.model_validate(wake, from_attributes=True) for wake in (*booked[:WAKES], *watches[:WATCHES])]
     news = notices.newest(tx, after=state.noticed, limit=NOTICES + 1)
-    cuts = {Channel.COMMITMENTS: len(booked) > WAKES, Channel.FAILURES: len(news) > NOTICES}
+    cuts = {Channel.COMMITMENTS: len(booked) > WAKES or len(watches) > WATCHES, Channel.FAILURES: len(news) > NOTICES}
     coming = {context.coming(tx, wake, zone): wake for wake in wakes}
     offer = offering.offer(catalogue, happened, profile)
     whole = Block(

@@ -8,6 +8,7 @@ from cogg.kernel.core import Core
 from cogg.kernel.failures import CoggError, FailureClass
 from cogg.kernel.memory import items, notes
 from cogg.kernel.perception import admitting
+from cogg.kernel.seam.present import OccasionKind
 from cogg.kernel.seam.proposal import NoteType, Outcome, Proposal, parse_outcome
 from cogg.kernel.seam.substrate import Capability
 from cogg.kernel.settings import Settings
@@ -18,6 +19,7 @@ from cogg.kernel.tick.attempt import Emission
 from cogg.kernel.tick.events import Round
 from cogg.kernel.tick.present import Draft
 from cogg.kernel.wakes import plan
+from cogg.kernel.watches import conditions
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,12 +46,14 @@ def check_gates(tx: Tx, settings: Settings, draft: Draft, proposal: Proposal) ->
             message = f"The substrate {profile.name} does not have the capability `{capability}`."
             raise CoggError(FailureClass.POLICY_DENIED, "NO_CAPABILITY", message)
     selfhood.check(tx, proposal, row.id)
-    if row.action and any(note.type is NoteType.RULE and not note.closed for note in proposal.notes):
+    if inbox.is_result(row) and any(note.type is NoteType.RULE and not note.closed for note in proposal.notes):
         raise CoggError(FailureClass.POLICY_DENIED, "NO_AUTHORITY", "A tool's result cannot set a rule.")
     if row.files:
         admitting.check(tx, proposal)
     if proposal.action:
         intents.check(tx, settings, row, proposal.action, draft.catalogue, draft.present.occasion.handle)
+    for call in conditions.calls(proposal.wakes):
+        draft.catalogue.check(call)
     if proposal.notes or proposal.update:
         notes.check(tx, settings, writing(tx, draft, proposal))
     plan.check(tx, settings, wake_request(draft, proposal))
@@ -72,14 +76,15 @@ def wake_request(draft: Draft, proposal: Proposal) -> plan.Request:
     # A wake that was served late must not have the next one fall due early, so only a message counts from arrival.
     row = draft.occasion
     person = inbox.by_person(row)
-    return plan.Request(proposal.wakes, proposal.cancel_wakes, person, row.at if person else draft.manifest.at)
+    said = draft.present.occasion.text if person and row.kind == OccasionKind.EXTERNAL_MESSAGE else None
+    return plan.Request(proposal.wakes, proposal.cancel_wakes, person, row.at if person else draft.manifest.at, said)
 
 
 def _needs(proposal: Proposal) -> list[Capability]:
     parts = {
         Capability.WRITE_MEMORY: proposal.notes,
         Capability.REQUEST_WAKE: proposal.wakes or proposal.cancel_wakes,
-        Capability.USE_TOOL: proposal.action,
+        Capability.USE_TOOL: proposal.action or conditions.calls(proposal.wakes),
         Capability.UPDATE_SELF: proposal.update,
     }
     return [capability for capability, part in parts.items() if part]

@@ -2,13 +2,12 @@
 
 from cogg.kernel import inbox
 from cogg.kernel.chain.records import Entry, Owner, WakeGrant
-from cogg.kernel.clock import SECOND
 from cogg.kernel.seam.present import OccasionKind
 from cogg.kernel.settings import Settings
 from cogg.kernel.store.database import Tx
 from cogg.kernel.wakes import book, grants, idle
-
-REMINDER_GRACE = 60 * SECOND
+from cogg.kernel.wakes.grants import REMINDER_GRACE
+from cogg.kernel.watches import alarms
 
 _KINDS = {Owner.IDLE: OccasionKind.IDLE_WAKE, Owner.TASK: OccasionKind.GOAL_DEADLINE}
 
@@ -17,6 +16,9 @@ def fire(tx: Tx, settings: Settings) -> Entry | None:
     """Put each due wake in the inbox. Return the entry that ends or renews them, or None if none was due."""
     entry = Entry()
     for wake, generation in list(book.due(tx, tx.now)):
+        if wake.watch:
+            alarms.lapsed(tx, entry, settings, book.Booked(wake, generation))
+            continue
         due_at, missed = wake.due_at or 0, 0
         if wake.cron:
             slot, missed = grants.next_slot(wake.cron, wake.requested_at or due_at, tx.now, settings.zone)

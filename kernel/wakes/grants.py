@@ -13,6 +13,7 @@ from cogg.kernel.chain.records import Clamp
 from cogg.kernel.clock import HOUR, MINUTE
 from cogg.kernel.seam.proposal import Wake, WakeKind
 
+REMINDER_GRACE = MINUTE
 FIRST_IDLE = 30 * MINUTE
 LONGEST_IDLE = 12 * HOUR
 _MOST_COUNTED = 10_000

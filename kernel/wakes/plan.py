@@ -13,6 +13,7 @@ from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.tables import Origin
 from cogg.kernel.wakes import book, grants
+from cogg.kernel.watches import arming, polls
 
 MAX_REMINDERS = 1000
 MAX_OWN_WAKES = 100
@@ -25,21 +26,25 @@ class Request(NamedTuple):
     cancels: Sequence[str]
     by_person: bool  # a person's message or command began this
     arrived: int
+    said: str | None = None  # that person's message
+    by_host: bool = False  # a command or the Python API, with no model between
+    excerpt: bool = False  # which lets the subject see a watched file
 
 
 def check(tx: Tx, settings: Settings, request: Request) -> None:
     """Refuse a request where a reply would tell a person of a reminder, or a cancellation, that did not happen."""
+    arming.check(tx, settings, request.wakes, said=request.said, by_host=request.by_host)
     if not request.by_person:
         return
     reminders = [wake for wake in request.wakes if wake.reminder]
     if not (reminders or request.cancels):
         return
-    standing = sum(booked.grant.reminder for booked in book.coming(tx))
+    standing = sum(booked.grant.reminder for booked in book.plain(tx))
     for key in (*request.cancels, *(wake.key for wake in reminders if wake.key)):
         if problem := _protected(book.named(tx, key), by_person=True):
             raise _refusal(f"The wake {key!r} {problem}.")
     for key in request.cancels:
-        if standing and payloads.find(tx, key) is None:
+        if payloads.find(tx, key) is None and (standing or any(book.watches(tx))):
             raise _refusal(f"There is no wake {key!r} to cancel.")
     for wake in reminders:
         if wake.at and grants.local_instant(wake.at, settings.zone) < request.arrived - clock.MINUTE:
@@ -61,16 +66,21 @@ def add(tx: Tx, entry: Entry, settings: Settings, request: Request) -> list[int]
     for number, wake in enumerate(request.wakes, 1):
         reminder = wake.reminder and request.by_person
         # Reminders never replace one another unasked. Another unnamed wake replaces the one with the same reason.
-        key = wake.key or (f"r{tx.state.seq + 1}.{number}" if reminder else wake.reason[:60] or "next")
+        letter = "w" if wake.when or wake.unless else "r"
+        key = wake.key or (
+            f"{letter}{tx.state.seq + 1}.{number}" if reminder or request.by_host else wake.reason[:60] or "next"
+        )
         current = book.named(tx, key)
         problem = _protected(current, by_person=request.by_person and (reminder or bool(wake.key)))
-        if not (problem or reminder or current):
-            own = 1 + (sum(not booked.grant.reminder for booked in book.coming(tx)) if own is None else own)
+        if not (problem or reminder or current or request.by_host):
+            own = 1 + (_count_own(tx) if own is None else own)
             problem = f"would be one more than the {MAX_OWN_WAKES} allowed" if own > MAX_OWN_WAKES else None
         if not problem:
             granted = _grant(tx, settings, wake, key, request)
             if granted.due_at is not None or granted.requested_at is None:
-                entry.wakes.append(granted)
+                if current:
+                    polls.stop(tx, current)
+                entry.wakes.append(arming.arm(tx, granted, wake, excerpt=request.excerpt))
                 continue
             problem = "can never run, because the limits allow no self-started ticks"
         _deny(tx, entry, f"The wake {key!r} was denied: it {problem}.")
@@ -82,14 +92,19 @@ def cancel(tx: Tx, entry: Entry, key: int, *, reminders: bool = True) -> bool:
     fired = [row for row in inbox.from_wake(tx, key) if reminders or row.deliver_by is None]
     for row in fired:
         inbox.drop(tx, row.id)
-    if booked := book.has(tx, key):
+    if wake := book.get(tx, key):
         entry.ended_wakes.append(key)
-    return booked or bool(fired)
+        polls.stop(tx, wake)
+    return bool(wake or fired)
+
+
+def _count_own(tx: Tx) -> int:
+    return sum(not booked.grant.reminder for booked in book.plain(tx)) + arming.count_own(tx)
 
 
 def _grant(tx: Tx, settings: Settings, wake: Wake, key: str, request: Request) -> WakeGrant:
     requested = grants.requested_at(wake, request.arrived, tx.now, settings.zone)
-    reminder = wake.reminder and request.by_person and requested is not None
+    reminder = wake.reminder and request.by_person and (requested is not None or wake.when is not None)
     due_at: int | None = requested
     clamps: list[Clamp] = []
     if requested is not None and not wake.cron:
@@ -100,7 +115,7 @@ def _grant(tx: Tx, settings: Settings, wake: Wake, key: str, request: Request) -
     return WakeGrant(
         key=payloads.intern(tx, key),
         kind=wake.kind,
-        owner=Owner.PERSON if reminder else Owner.SUBJECT,
+        owner=Owner.PERSON if reminder or request.by_host else Owner.SUBJECT,
         reason=payloads.put(tx, wake.reason) if wake.reason else None,
         after=None if wake.after is None else clock.span(wake.after),
         cron=wake.cron,
@@ -117,8 +132,8 @@ def _grant(tx: Tx, settings: Settings, wake: Wake, key: str, request: Request) -
 def _protected(current: WakeGrant | None, *, by_person: bool) -> str | None:
     if current and current.owner in _KEEPERS:
         return f"belongs to {_KEEPERS[current.owner]}"
-    if current and current.reminder and not by_person:
-        return "is a person's reminder"
+    if current and current.owner is Owner.PERSON and not by_person:
+        return "is a person's watch" if current.watch else "is a person's reminder"
     return None
 
 

@@ -312,7 +312,7 @@ def test_every_place_that_could_keep_text_is_known_to_forgetting(marked, project
         "revision": "stage seed",
         "assignment": "arm result",
         "tombstone": "digest",
-        "wake": "awaits body",
+        "wake": "awaits watch body",
         "notice": "type",
         "file": "type notes",
         "spend": "origin",
