@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from cogg.flows.assembly import Assembly
 from cogg.flows.perceiving import observed
-from cogg.flows.tick import call
+from cogg.flows.step import call
 from cogg.kernel.core import Core
 from cogg.kernel.failures import CoggError, ConfigError, FailureClass, StoreError
 from cogg.kernel.seam.evidence import Evidence, Packet, parse_evidence

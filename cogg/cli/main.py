@@ -53,6 +53,7 @@ COMMANDS = {
     "export": "custody",
     "restore": "custody",
     "keys": "custody",
+    "experiment": "experiment",
     "schema": "project",
 }
 _TAKES_A_VALUE = ("--config", "--subject")

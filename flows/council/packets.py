@@ -49,8 +49,9 @@ def abridged(answer: Packet, roots: Sequence[Packet]) -> Packet:
 
 
 def cited(core: Core, draft: Draft, proposal: Proposal) -> list[str]:
-    """The earlier turns that its notes rest on. A note stands for what it was learned from, so that counts once."""
+    """The earlier turns that it rests on. A note stands for what it was learned from, so the two count once."""
     handles = {handle for note in proposal.notes for handle in (*note.sources, *note.any_of)}
+    handles.update(proposal.sources, proposal.action.sources if proposal.action else ())
     waiting = {items.number(handle) for handle in handles - {draft.present.occasion.handle}}
     if not waiting:
         return []

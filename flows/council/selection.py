@@ -2,12 +2,20 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from cogg.flows.council.minutes import Candidate
 from cogg.kernel.failures import CoggError, FailureClass
 from cogg.kernel.seam.evidence import canonical
 from cogg.kernel.seam.proposal import Proposal, Transition
 from cogg.substrates.python import load
+
+_BESIDE_THE_POINT: dict[str, Any] = {
+    "uncertainties": True,
+    "sources": True,
+    "action": {"sources"},
+    "notes": {"__all__": {"sources", "any_of"}},
+}
 
 
 def candidates(proposals: Mapping[str, Proposal], sources: Mapping[str, Iterable[str]]) -> tuple[Candidate, ...]:
@@ -57,10 +65,8 @@ def select(policy: str, root: Path, among: tuple[Candidate, ...]) -> int:
 
 
 def _position(proposal: Proposal) -> bytes:
-    """What it would do. Case, spacing, a last full stop, doubts and what a note cites make no difference."""
-    deed = proposal.model_dump(
-        mode="json", exclude={"uncertainties": True, "notes": {"__all__": {"sources", "any_of"}}}
-    )
+    """What it would do. Case, spacing, a last full stop, doubts and what it cites make no difference."""
+    deed = proposal.model_dump(mode="json", exclude=_BESIDE_THE_POINT)
     for part in (deed, *deed["notes"]):
         part["text"] = " ".join((part["text"] or "").casefold().split()).rstrip(".!")
     return canonical(deed)

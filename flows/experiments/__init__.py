@@ -1,0 +1,1 @@
+"""The continuity experiments: flows of trials on throwaway subjects."""
