@@ -4,6 +4,7 @@ import math
 import shutil
 from collections.abc import Callable, Mapping
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -24,6 +25,10 @@ from cogg.kernel.store.tables import Origin, Spend
 
 T = TypeVar("T")
 Progress = Callable[[int, int | None], None]
+
+
+def trial(_: Label, run: Callable[[], None]) -> None:
+    run()
 
 
 class Lab:
@@ -61,7 +66,7 @@ class Lab:
     def trial(self, key: str, run: Callable[[], T]) -> T:
         """Run it, unless an earlier run did. What it gives must be JSON."""
         if key not in self.notebook.trials:
-            self._step(self.run, Label(key), run)
+            self._step(trial, Label(key), partial(self._run, key, run))
         self._done += 1
         if self._expected:
             self.progress(self._done, self._expected)
@@ -73,18 +78,6 @@ class Lab:
             return {"subject": subject} | specimen.ask(self.seat(subject), key, prompt)
 
         return self.trial(f"{subject} {key}", asked)
-
-    def run(self, key: Label, trial: Callable[[], object]) -> None:
-        started, book = clock.running(), self.notebook
-        if book.cost and self._allowance() <= 0:
-            message, action = f"`{SHARED}` is spent.", "Later, the same command goes on from here."
-            raise CoggError(FailureClass.BUDGET_EXCEEDED, "MAX_COST_PER_DAY", message, action=action)
-        try:
-            book.trials[key] = cast(JsonValue, trial())
-        finally:
-            self.notebook = book.model_copy(update={"seconds": book.seconds + clock.running() - started})
-            self._bill()
-            self._save()
 
     def declare(self, subjects: Mapping[str, Mapping[str, object]], copies: Mapping[str, str] | None = None) -> None:
         """Say which subjects there are from now on. `copies` are further names for substrates, each with its own KV."""
@@ -124,6 +117,18 @@ class Lab:
         self.restart()
         self._path.unlink(missing_ok=True)
         shutil.rmtree(self._data_dir, ignore_errors=True)
+
+    def _run(self, key: str, run: Callable[[], object]) -> None:
+        started, book = clock.running(), self.notebook
+        if book.cost and self._allowance() <= 0:
+            message, action = f"`{SHARED}` is spent.", "Later, the same command goes on from here."
+            raise CoggError(FailureClass.BUDGET_EXCEEDED, "MAX_COST_PER_DAY", message, action=action)
+        try:
+            book.trials[key] = cast(JsonValue, run())
+        finally:
+            self.notebook = book.model_copy(update={"seconds": book.seconds + clock.running() - started})
+            self._bill()
+            self._save()
 
     def _allowance(self) -> float:
         home = self._home.core(self._like)

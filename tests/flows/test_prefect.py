@@ -21,6 +21,7 @@ from tests.schedules.support import MIND, QUICK, Prefect, Up, calls, client, eve
 PREFECT = str(Path(sys.executable).with_name("prefect"))
 SECRET = "zq8-marker"
 SUBSTRATES = {name: {"kind": "python", "call": f"mind:{name}"} for name in ("respond", "broken")}
+SUBSTRATES["second"] = SUBSTRATES["respond"]
 NAMES = ("graph", "mirror", "cancel", "lost", "hand", "early", "survivor")
 
 
@@ -29,6 +30,7 @@ def home(tmp_path_factory):
     with Project(tmp_path_factory.mktemp("up")) as project:
         subjects = {name: {"timezone": "UTC", "substrates": ["respond"]} for name in NAMES}
         subjects["fallback"] = {"timezone": "UTC", "substrates": ["broken", "respond"]}
+        subjects["council"] = {"timezone": "UTC", "council": {"members": dict.fromkeys(SUBSTRATES)}}
         ports = {"api": {"port": free_port()}, "prefect": {"port": free_port()}, "semantic": False}
         yield project.mind(MIND).configure(runtime=ports, substrates=SUBSTRATES, subjects=subjects, limits=QUICK)
 
@@ -98,6 +100,22 @@ def test_each_attempt_is_a_task_whose_state_is_its_failure_class(home, prefect):
     ]
     assert SECRET in home.open("graph").message(f"invalid {SECRET}").error.message
     assert eventually(lambda: prefect.runs("tick/graph", "VALIDATION_FAILED"))
+
+
+def test_a_councils_members_are_branches_that_fan_out_and_join(home, prefect):
+    assert home.open("council").message(SECRET).speech == f"Heard: {SECRET}"
+    (run,) = eventually(lambda: prefect.runs("tick/council", "Committed"))
+    parents = {name: sorted(before) for name, _, before in prefect.graph(run, 12)}
+    assert [parents[f"present {name}"] for name in SUBSTRATES] == [["occasion"]] * 3
+    assert parents["weigh"] == ["attempt broken", "validate", "validate"]
+    assert (parents["select"], parents["commit"]) == (["weigh"], ["select"])
+
+
+def test_an_experiment_is_a_run_with_a_task_for_each_trial(home, prefect):
+    assert home.run("experiment", "rhythm", "--virtual", "--duration", "1m", "--subject", "graph").code == 0
+    (run,) = prefect.post("/flow_runs/filter", flows={"name": {"any_": ["experiment"]}})
+    assert (run["name"], run["state_name"]) == ("rhythm", "Completed")
+    assert [name for name, _, _ in prefect.graph(run, 4)] == ["trial start", "trial wake 1", "trial wake 2", "publish"]
 
 
 def test_a_wake_is_a_scheduled_run_that_moves_and_goes_with_it(home, prefect):
