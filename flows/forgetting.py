@@ -78,7 +78,8 @@ class Forgetting(Frozen):
 
 def forget(seat: Seat, selector: Selector, *, dry_run: bool, progress: Progress | None = None) -> Forgetting:
     core, scope = seat.core, selector.scope
-    remote = [f"what was sent to {it.profile.name}" for it in {*seat.route, *seat.senses} if not it.profile.local]
+    profiles = [it.profile for it in seat.route] + [it.profile for it in seat.senses]
+    remote = {f"what was sent to {it.name}" for it in profiles if not it.local}
     beyond = (
         "earlier exports and backups",
         "model servers, tools and notifications that already have the text",

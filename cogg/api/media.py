@@ -35,7 +35,7 @@ class Perceiving:
 def submit(
     core: Core,
     text: str,
-    attach: Sequence[texts.File],
+    attach: Sequence[texts.Attached],
     *,
     key: str | None,
     awaited: bool = False,
@@ -59,7 +59,7 @@ def submit(
     )
 
 
-def _read(attach: Sequence[texts.File] | texts.File) -> list[texts.Attachment]:
+def _read(attach: Sequence[texts.Attached] | texts.Attached) -> list[texts.Attachment]:
     found, media, size = [], 0, 0
     for file in [attach] if isinstance(attach, str | os.PathLike | texts.Attachment) else attach:
         if isinstance(file, str | os.PathLike):

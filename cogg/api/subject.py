@@ -53,7 +53,7 @@ class Subject(Memory, media.Perceiving, Recall, Steps, Believing, Acting, Invoki
         self._ticker = ticker
         self._core = assembly.core(name)
 
-    def submit(self, text: str = "", *, key: str | None = None, attach: Sequence[texts.File] = ()) -> str:
+    def submit(self, text: str = "", *, key: str | None = None, attach: Sequence[texts.Attached] = ()) -> str:
         """Store a message, and return its occasion's id. Sending a key again stores nothing new."""
         return self._accepted(media.submit(self._core, text, attach, key=key))
 
@@ -70,7 +70,7 @@ class Subject(Memory, media.Perceiving, Recall, Steps, Believing, Acting, Invoki
         text: str = "",
         *,
         key: str | None = None,
-        attach: Sequence[texts.File] = (),
+        attach: Sequence[texts.Attached] = (),
         allow_self_update: bool = False,
     ) -> TickResult:
         """Store a message and tick until it is settled, through any tool rounds. What cannot go on yet stays stored."""

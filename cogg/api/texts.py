@@ -1,4 +1,4 @@
-"""Reading the text files that people hand over."""
+"""Reading the files that people hand over."""
 
 import os
 from pathlib import Path
@@ -15,7 +15,8 @@ class Attachment(NamedTuple):
     data: bytes
 
 
-File = str | os.PathLike[str] | Attachment
+File = str | os.PathLike[str]
+Attached = File | Attachment
 
 _MOST_BYTES = 4 * MAX_TEXT
 
@@ -24,11 +25,11 @@ def read(stream: BinaryIO, name: str) -> str:
     return decode(stream.read(_MOST_BYTES + 1), name)
 
 
-def read_file(path: str | os.PathLike[str]) -> str:
+def read_file(path: File) -> str:
     return decode(read_bytes(path, _MOST_BYTES + 1), str(path))
 
 
-def read_bytes(path: str | os.PathLike[str], most: int) -> bytes:
+def read_bytes(path: File, most: int) -> bytes:
     try:
         with Path(path).open("rb") as file:
             return file.read(most)

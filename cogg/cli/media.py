@@ -47,8 +47,8 @@ def save(
 
 def _listed(found: MediaList) -> None:
     for it in found.media:
-        marks = (f"{it.type}, {it.size:,} bytes", output.when(it.at), it.substrate and f"by {it.substrate}")
-        marks += (" ".join(it.notes[:5]),)
+        marks = [f"{it.type}, {it.size:,} bytes", output.when(it.at), it.substrate and f"by {it.substrate}"]
+        marks.append(" ".join(it.notes[:5]))
         state = (it.state.value, "red" if it.problem else "")
         output.line(f"{it.id}  ", (it.name, "bold"), "  ", state, "  ", (" · ".join(filter(None, marks)), "dim"))
         if said := it.problem or it.observation:

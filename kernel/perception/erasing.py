@@ -32,11 +32,11 @@ def follow(tx: Tx, going: set[int], *, with_messages: bool) -> int:
         parts[file.hash] |= message if row.open else set()
         causes[file.hash] |= own | (message if with_messages or row.open else set())
     count = 0
-    while hit := [file for file, payloads in causes.items() if not going.isdisjoint(payloads)]:
+    while hit := [digest for digest, payloads in causes.items() if not going.isdisjoint(payloads)]:
         count += len(hit)
-        for file in hit:
-            going |= parts[file]
-            del causes[file]
+        for digest in hit:
+            going |= parts[digest]
+            del causes[digest]
     return count
 
 

@@ -43,7 +43,8 @@ def perceive(core: Core, file: File, media: Media, sense: Sense, cancelled: Call
     """Store the observation in the transaction that settles the attempt, or raise."""
     begun = _begin(core, file, media, sense)
     started, wall = clock.running(), clock.now()
-    call = Call(begun.reservation.demand.room, started + begun.reservation.timeout, cancelled, person_waiting=True)
+    stop = attempt.or_dropped(core, file.occasion, cancelled)
+    call = Call(begun.reservation.demand.room, started + begun.reservation.timeout, stop, person_waiting=True)
     try:
         answer = sense.perceive(media, call)
         text = _words(answer)

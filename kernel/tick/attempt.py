@@ -87,7 +87,7 @@ def begin(tx: Tx, row: Inbox, reservation: Reservation, **more: object) -> int:
 def respond(core: Core, admission: Admission, cancelled: Callable[[], bool] = bool) -> Emission:
     draft, started, wall = admission.draft, clock.running(), clock.now()
     person = draft.occasion.origin == Origin.PERSON
-    stop = _or_dropped(core, draft.occasion.id, cancelled)
+    stop = or_dropped(core, draft.occasion.id, cancelled)
     call = Call(draft.room, started + admission.timeout, stop, person, draft.occasion.urgency)
     try:
         answer = draft.ask.substrate.respond(draft.present, call)
@@ -173,7 +173,7 @@ def end(tx: Tx, admission: Reserved, state: AttemptState, used: Usage | None, se
     return charge
 
 
-def _or_dropped(core: Core, occasion: int, cancelled: Callable[[], bool]) -> Callable[[], bool]:
+def or_dropped(core: Core, occasion: int, cancelled: Callable[[], bool]) -> Callable[[], bool]:
     """Any process may cancel the occasion, so a call that takes a while looks at the store now and then."""
     looked, dropped = clock.running(), False
 

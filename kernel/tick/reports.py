@@ -53,8 +53,8 @@ def committed(core: Core, tx: Tx, row: Inbox, head: str, commit: Commit) -> Tick
     fields["unprompted"] = speech is not None and not commit.awaited
     if commit.action:
         fields["action"] = book.status(tx, tx.need(Action, commit.action.id), core.settings.zone)
-    if row.files:
-        fields["unperceived"] = admitting.problems(tx, row.id)
+    if row.files or row.root:
+        fields["unperceived"] = admitting.problems(tx, row.root or row.id)
     by = {"substrate": commit.bindings[-1].substrate, "usage": commit.bindings[-1].usage} if commit.present else {}
     return result(core, tx, TickStatus.COMMITTED, row, **fields, **by)
 

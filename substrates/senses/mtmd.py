@@ -82,7 +82,7 @@ def _chunks(eye: mtmd.mtmd_context_p, vocabulary: Vocabulary, look: Look) -> mtm
     text = mtmd.mtmd_input_text(text=raw, text_len=len(raw), add_special=not begun, parse_special=True)
     if not chunks or mtmd.mtmd_tokenize(eye, chunks, ctypes.pointer(text), (mtmd.mtmd_bitmap_p_ctypes * 1)(bitmap), 1):
         raise Failed(Fault.CRASHED, "the image could not be prepared")
-    return chunks
+    return mtmd.mtmd_input_chunks_p(chunks)
 
 
 def _prompt(vocabulary: Vocabulary, question: str) -> str:
