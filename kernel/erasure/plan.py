@@ -14,7 +14,7 @@ from cogg.kernel.core import Core
 from cogg.kernel.erasure.matching import matcher
 from cogg.kernel.failures import ConfigError
 from cogg.kernel.memory import items, notes
-from cogg.kernel.perception import erasing
+from cogg.kernel.perception import erasing as media
 from cogg.kernel.seam.present import ItemKind
 from cogg.kernel.store import payloads, tables
 from cogg.kernel.store.database import Tx
@@ -51,7 +51,7 @@ _SHOWN = Sql[Any](
 )
 _TEXTS = Sql[Payload](
     sa.select(_payload.c.id, _payload.c.text).where(
-        _payload.c.id.not_in(erasing.CONTENTS), _payload.c.text.is_not(None)
+        _payload.c.id.not_in(media.CONTENTS), _payload.c.text.is_not(None)
     )
 )
 
@@ -96,7 +96,7 @@ def make(core: Core, tx: Tx, selector: Selector, progress: Progress | None = Non
     spared = {tx.state.settings, *(part for wake in keepers for part in wake.texts)}
     plan.payloads -= spared if core.settings_recorded(tx) else set()
     if plan.payloads:
-        plan.files = erasing.follow(tx, plan.payloads, with_messages=selector.scope is Scope.SEMANTIC)
+        plan.files = media.follow(tx, plan.payloads, with_messages=selector.scope is Scope.SEMANTIC)
         names = _follow(tx, plan, selector.scope, copies, progress)
         plan.payloads |= names - spared - _still_named(tx, plan, names)
     plan.sources_kept -= plan.items
