@@ -21,7 +21,7 @@ from cogg.kernel.store.database import Tx
 from cogg.kernel.store.statements import Sql, param
 from cogg.kernel.store.tables import Claim, Inbox, Item, Merge, Note, Payload, table
 from cogg.kernel.wakes import book
-from cogg.kernel.watches import erasing
+from cogg.kernel.watches import erasing as watches
 
 Progress = Callable[[int, int | None], None]
 
@@ -90,7 +90,7 @@ def make(core: Core, tx: Tx, selector: Selector, progress: Progress | None = Non
     if selector.text or quoted:
         plan.payloads.update(row.id for row in tx.each(_TEXTS) if matches(row.text or ""))
     declared = (settings.persona, *settings.schedules, *(it.reason for it in settings.schedules.values()))
-    plan.held = any(map(matches, (*declared, *erasing.declared(settings))))
+    plan.held = any(map(matches, (*declared, *watches.declared(settings))))
     # What cogg.yaml declares would only be written again.
     keepers = [wake for wake, _ in book.coming(tx) if wake.owner in (Owner.CONFIG, Owner.IDLE)]
     spared = {tx.state.settings, *(part for wake in keepers for part in wake.texts)}
@@ -159,7 +159,7 @@ def _follow(tx: Tx, plan: Plan, scope: Scope, copies: list[str], progress: Progr
                 plan.notes += 1
                 plan.claims += note.claim is not None
                 plan.summaries += note.type == "summary"
-        names.update(erasing.follow(entry, going))
+        names.update(watches.follow(entry, going))
         names.update(wake.key for wake in entry.wakes if wake.reason in going)
         going.update(_deliberated(tx, entry, going))
         if progress and row.seq % 200 == 0:
@@ -188,7 +188,7 @@ def _answer(entry: Entry, going: set[int]) -> Iterator[int]:
         repair = commit.present.repair if commit.present else None
         args = commit.action.args if commit.action else None
         yield from filter(
-            None, (commit.text, args, repair, *commit.uncertainties, *reasons, *erasing.conditions_in(entry))
+            None, (commit.text, args, repair, *commit.uncertainties, *reasons, *watches.conditions_in(entry))
         )
 
 
