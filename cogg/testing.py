@@ -116,10 +116,10 @@ def outage(retry_after: float | None = None) -> SubstrateError:
     return SubstrateError(FailureClass.DEPENDENCY_FAILED, "OUTAGE", "Down.", retry_after=retry_after, usage=Usage())
 
 
-def scripted(config: Path, script: Script, data_dir: Path) -> Runtime:
+def scripted(config: Path, script: Script, data_dir: Path, database: str | None = None) -> Runtime:
     """Open a cogg.yaml with the script in place of every substrate, in another data directory, notifying nobody."""
     real = load(config).config
-    apart = {"data_dir": str(data_dir), "orchestrator": "direct"}
+    apart = {"data_dir": str(data_dir), "database": database, "keys_dir": None, "orchestrator": "direct"}
     subjects = {name: subject.model_copy(update={"notify": ()}) for name, subject in real.subjects.items()}
     safe = real.model_copy(update={"runtime": real.runtime.model_copy(update=apart), "subjects": subjects})
     return Runtime(

@@ -9,10 +9,10 @@ from functools import cache
 from cogg.flows.config import senses
 from cogg.flows.config.load import Project
 from cogg.flows.council.bench import Bench
+from cogg.flows.stores import Stores
 from cogg.kernel import outbox
 from cogg.kernel.actions.catalogue import Kit
 from cogg.kernel.actions.grants import Grant, reaches
-from cogg.kernel.budgets.ledger import Ledger
 from cogg.kernel.core import Core
 from cogg.kernel.failures import ConfigError
 from cogg.kernel.seam.media import Sense
@@ -41,7 +41,7 @@ class Assembly:
     def __init__(self, project: Project, replacements: Mapping[str, Substrate] | None = None) -> None:
         self.project = project
         self.stopping = threading.Event()
-        self._ledger = Ledger(project.data_dir)
+        self.stores = Stores(project)
         self._substrates = dict(replacements or {})
         self._toolboxes: dict[str, Toolbox] = {}
         self._embedder = LazyEmbedder()
@@ -55,7 +55,7 @@ class Assembly:
                 names = ", ".join(self.project.config.subjects)
                 raise ConfigError("UNKNOWN_SUBJECT", f"{self.project.path} has no subject {name!r}. It has: {names}.")
             if name not in self._cores:
-                self._cores[name] = Core(name, self.project.data_dir, settings(self.project, name), self._ledger)
+                self._cores[name] = self.stores.core(name, settings(self.project, name))
                 self._equip(self._cores[name])
             return self._cores[name]
 
@@ -90,10 +90,8 @@ class Assembly:
     def apply(self, project: Project) -> None:
         """Take up an edited cogg.yaml. A substrate whose settings are the same keeps its model and its KV."""
         with self._lock:
+            self.stores.check_unmoved(project)
             old, self.project = self.project, project
-            if project.data_dir != old.data_dir:
-                self.project = old
-                raise ConfigError("RESTART_NEEDED", "`runtime.data_dir` cannot change while cogg runs.")
             before, after = old.config, project.config
             outdated = [
                 self._substrates.pop(name)
@@ -119,7 +117,7 @@ class Assembly:
                 toolbox.close()
             for core in self._cores.values():
                 core.close()
-            self._ledger.close()
+            self.stores.close()
 
     def _site(self) -> Site:
         return Site(self.project.root, self.project.data_dir, self.project.config.residency)

@@ -90,9 +90,13 @@ def locate(config: str, subject: str | None = None) -> dict[str, str | None]:
 def _seat(assembly: Assembly, subject: str, genesis: str) -> Seat:
     core = assembly.core(subject)
     if not core.born:
-        raise CoggError(FailureClass.ADMISSION_REJECTED, "STORE_MISSING", f"There is no store at {core.folder}.")
+        raise CoggError(
+            FailureClass.ADMISSION_REJECTED, "STORE_MISSING", f"There is no store at {core.database.where}."
+        )
     if deploying.genesis(core) != genesis:
-        raise CoggError(FailureClass.ADMISSION_REJECTED, "STORE_DIFFERS", f"{core.folder} holds another subject.")
+        raise CoggError(
+            FailureClass.ADMISSION_REJECTED, "STORE_DIFFERS", f"{core.database.where} holds another subject."
+        )
     return assembly.seat(subject)
 
 

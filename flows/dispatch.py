@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from cogg.flows.assembly import Seat
 from cogg.kernel import clock, operations, outbox
-from cogg.kernel.store import locks
 from cogg.substrates import notify
 
 _HURRY_EVERY = 2  # seconds
@@ -18,7 +17,7 @@ def dispatch(seat: Seat) -> int:
     core, sent = seat.core, 0
     if not core.born or _due(seat) is None:
         return 0
-    with locks.locked(core.folder / "outbox.lock", seat.stopping.is_set):
+    with core.locked("outbox", seat.stopping.is_set):
         tried = set()
         while (delivery := _due(seat)) and delivery.id not in tried and not seat.stopping.is_set():
             tried.add(delivery.id)

@@ -14,7 +14,6 @@ from cogg.kernel.erasure.plan import Plan, Progress, Scope, Selector
 from cogg.kernel.failures import CoggError
 from cogg.kernel.memory import items
 from cogg.kernel.seam.present import Item
-from cogg.kernel.store import locks
 from cogg.kernel.store.database import Tx
 from cogg.kernel.tick.present import context_name
 from cogg.kernel.values import Frozen
@@ -84,6 +83,7 @@ def forget(seat: Seat, selector: Selector, *, dry_run: bool, progress: Progress 
         "earlier exports and backups",
         "model servers, tools and notifications that already have the text",
         *sorted(remote),
+        *core.database.beyond_erasure,
     )
     if not core.born:
         return Forgetting(status=ForgetStatus.PLANNED if dry_run else ForgetStatus.COMPLETED, scope=scope)
@@ -101,7 +101,7 @@ def forget(seat: Seat, selector: Selector, *, dry_run: bool, progress: Progress 
                 sources_kept=_handles(tx, found),
                 out_of_reach=beyond,
             )
-    with locks.locked(core.folder / "forget.lock"):
+    with core.locked("forget"):
         with core.write() as tx:
             found = plan.make(core, tx, selector, progress)
             waiting, kept = erase.users(tx, found), _handles(tx, found)
@@ -124,7 +124,7 @@ def resume_forgetting(seat: Seat, *, person_waiting: bool) -> None:
             state = tx.state
         core.swept_epoch = core.swept_epoch or 0
         if state.erasing and core.swept_epoch != state.epoch:
-            with suppress(CoggError), locks.locked(core.folder / "forget.lock", cancelled=lambda: True):
+            with suppress(CoggError), core.locked("forget", cancelled=lambda: True):
                 _sweep(seat)
 
 
@@ -149,7 +149,7 @@ def _sweep(seat: Seat) -> tuple[list[Reached], str | None]:
         if all(cleared.values()):
             with core.write() as tx:
                 receipt = core.append(tx, Entry(erasure=Erasure(finished=True)))
-    again = "Close other programs that use the subject's files, and run `cogg forget` again."
+    again = "Close other programs that use the subject's store, and run `cogg forget` again."
     return [
         Reached(surface=it, state=SurfaceState.ERASED)
         if clear

@@ -15,7 +15,6 @@ from cogg.flows.deploying import genesis
 from cogg.kernel import clock
 from cogg.kernel.core import Core
 from cogg.kernel.failures import CoggError
-from cogg.kernel.store import locks
 from cogg.schedules import mirror
 from cogg.schedules.deployments import TICK
 from cogg.schedules.mirror import Mirror
@@ -56,7 +55,7 @@ def sync(its: Mirror, *, served: bool = False, doubting: bool = False) -> tuple[
 
     `doubting` does not count on a run that a worker has taken, since that worker may be dead and a double is harmless.
     """
-    with locks.locked(its.core.folder / "mirror.lock"):
+    with its.core.locked("mirror"):
         coming = [run for run in its.heed() if not (doubting and run.state_type is StateType.PENDING)]
         its.align(coming, now := wanted(its.core, served=served))
     return now

@@ -4,8 +4,12 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
+from itertools import islice
 from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
 
 from cogg.kernel.budgets.ledger import Ledger
 from cogg.kernel.chain import archive, keys, log, verify
@@ -14,9 +18,12 @@ from cogg.kernel.chain.records import Entry, KeyChange
 from cogg.kernel.chain.verify import Verification
 from cogg.kernel.core import Core
 from cogg.kernel.failures import CoggError, ConfigError, FailureClass, StoreError
+from cogg.kernel.memory import index
 from cogg.kernel.settings import Settings
-from cogg.kernel.store import files, locks, schema, search
-from cogg.kernel.store.tables import SUBJECT_TABLES
+from cogg.kernel.store import files, schema, search
+from cogg.kernel.store.sqlite import SqliteDatabase
+from cogg.kernel.store.statements import Sql
+from cogg.kernel.store.tables import SUBJECT_TABLES, table
 from cogg.kernel.values import Frozen
 
 
@@ -42,11 +49,7 @@ def export(core: Core, path: Path, *, passphrase: str | None, overwrite: bool, p
     try:
         with os.fdopen(descriptor, "wb") as file, core.read() as tx:
             state = tx.state
-            key = (
-                core.signing_key(tx)
-                if passphrase or keys.key_path(core.keys_folder, state.public_key).exists()
-                else None
-            )
+            key = core.signing_key(tx) if passphrase or keys.find(core.keys_folder, state.public_key) else None
             header = Header(
                 format="cogg:export/v1",
                 revision=schema.REVISION,
@@ -92,7 +95,7 @@ def restore(
             raise ConfigError("PASSPHRASE_NEEDED", "The export holds a sealed key.", action="Give its passphrase.")
         key = archive.unseal(header.sealed_key, passphrase) if header.sealed_key and passphrase is not None else None
         files.make_private_folder(core.folder)
-        with locks.locked(core.lock_path):
+        with core.locked("tick"):
             _refuse_to_overwrite(core)
             shutil.rmtree(core.staging_folder, ignore_errors=True)
             try:
@@ -100,9 +103,7 @@ def restore(
                 if not found.ok:
                     raise archive.invalid(f"it does not verify ({found.problems[0]})")
                 key = _key_for(core, staged, header, key)
-                for leftover in core.folder.glob(f"{core.database.path.name}-*"):
-                    leftover.unlink()  # a lost store's WAL would be played into the new one
-                files.publish(staged.database.path, core.database.path)
+                _move_in(core, staged)
             finally:
                 shutil.rmtree(core.staging_folder, ignore_errors=True)
     return _carried(core, header, path, key.public, with_key=key.public == header.public_key)
@@ -124,7 +125,7 @@ def _stage(
     with closing(Core("staged", folder, Settings(), Ledger(folder))) as staged:
         files.make_private_folder(staged.folder)
         try:
-            with schema.creating(staged.database.path, SUBJECT_TABLES) as tx:
+            with staged.database.creating(SUBJECT_TABLES) as tx:
                 search.create(tx)
                 signed = reader.load(tx)
                 verify.derive(tx, progress)
@@ -142,10 +143,23 @@ def _stage(
     return staged, found
 
 
+def _move_in(core: Core, staged: Core) -> None:
+    if isinstance(core.database, SqliteDatabase) and isinstance(staged.database, SqliteDatabase):
+        core.database.take(staged.database)
+        return
+    with closing(staged), staged.read() as source, core.database.creating(SUBJECT_TABLES) as tx:
+        for model in SUBJECT_TABLES:
+            rows = source.each(Sql[Any](sa.select(table(model))))
+            while batch := [row._asdict() for row in islice(rows, 500)]:
+                tx.insert_many(model, batch)
+        search.create(tx)
+        index.rebuild(tx)
+
+
 def _key_for(core: Core, staged: Core, header: Header, key: keys.SigningKey | None) -> keys.SigningKey:
+    if kept := keys.find(core.keys_folder, header.public_key):
+        return kept
     if not (key and key.public == header.public_key):
-        with suppress(StoreError):
-            return keys.load(core.keys_folder, header.public_key)
         key = keys.generate()
         with closing(staged.database), staged.database.transaction(write=True) as tx:
             log.append(tx, key, Entry(key=KeyChange(public_key=key.public, adopted=True)))

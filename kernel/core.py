@@ -1,57 +1,56 @@
 """One subject's folder, store and key: what every step of the kernel is handed."""
 
-import fcntl
-import os
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cogg.kernel import clock, configure
 from cogg.kernel.budgets.ledger import Ledger
 from cogg.kernel.chain import keys, log
 from cogg.kernel.chain.records import Entry, Genesis
-from cogg.kernel.failures import FailureClass, StoreError
 from cogg.kernel.seam.embedder import Embedder
 from cogg.kernel.seam.present import Item
 from cogg.kernel.settings import Settings
-from cogg.kernel.store import files, locks, payloads, schema, search
+from cogg.kernel.store import files, locks, payloads, search
 from cogg.kernel.store.database import Database, Tx, unwritable
+from cogg.kernel.store.sqlite import SqliteDatabase
 from cogg.kernel.store.tables import SUBJECT_TABLES
 from cogg.kernel.tick.context import Context
+
+if TYPE_CHECKING:
+    from cogg.kernel.store.postgres.server import Server
 
 
 class Core:
     """Making one touches nothing. The subject is born at the first `write`."""
 
-    def __init__(self, name: str, data_dir: Path, settings: Settings, ledger: Ledger) -> None:
+    def __init__(
+        self,
+        name: str,
+        data_dir: Path,
+        settings: Settings,
+        ledger: Ledger,
+        server: "Server | None" = None,
+        keys_dir: Path | None = None,
+    ) -> None:
         self.name = name
         self.data_dir = data_dir
         self.folder = data_dir / "subjects" / name
         self.settings = settings
         self.ledger = ledger
-        self.database = Database(self.folder / "subject.db")
+        self.database: Database = server.database(name) if server else SqliteDatabase(self.folder / "subject.db")
+        self.keys_folder = keys_dir / name if keys_dir else self.folder / "keys"
         self.embedder: Embedder | None = None  # set where ticks are to recall by meaning too
         self.context: Context | None = None  # the last one read, which spares reading it again
         self.recent: tuple[object, list[Item]] = (None, [])  # likewise the last turns, and what they were read under
         self.swept_epoch: int | None = None  # the last erasure that this process has tried to finish
-        self._opening = threading.Lock()
-        self._in_use: int | None = None  # a shared lock on the folder, which keeps migrations out
         self._key: keys.SigningKey | None = None
         self._recorded: tuple[int, Settings] | None = None
 
     @property
     def born(self) -> bool:
-        return self._in_use is not None or self.database.path.exists()
-
-    @cached_property
-    def lock_path(self) -> Path:
-        return self.folder / "tick.lock"
-
-    @property
-    def keys_folder(self) -> Path:
-        return self.folder / "keys"
+        return self.database.exists()
 
     @property
     def staging_folder(self) -> Path:
@@ -59,7 +58,7 @@ class Core:
         return self.folder / "restoring"
 
     def read(self) -> AbstractContextManager[Tx]:
-        self._open()
+        self.database.open()
         return self.database.transaction()
 
     @contextmanager
@@ -73,15 +72,15 @@ class Core:
 
     def tick_lock(self, cancelled: Callable[[], bool] = bool) -> AbstractContextManager[locks.TickLock]:
         self._bear()
-        return locks.tick_lock(self.lock_path, cancelled)
+        return self.database.tick_lock(cancelled)
 
     def locked(self, name: str, cancelled: Callable[[], bool] = bool) -> AbstractContextManager[object]:
         """One of the subject's named locks, which keeps out every other thread and process and dies with its own."""
-        return locks.locked(self.folder / f"{name}.lock", cancelled)
+        return self.database.locked(name, cancelled)
 
     def phase(self) -> locks.Phase:
         """What is being done under the tick lock, read without waiting or creating anything."""
-        return locks.phase(self.lock_path)
+        return self.database.phase()
 
     def append(self, tx: Tx, entry: Entry) -> str:
         return log.append(tx, self.signing_key(tx), entry)
@@ -109,54 +108,24 @@ class Core:
 
     def close(self) -> None:
         self.database.close()
-        with self._opening:
-            if self._in_use is not None:
-                os.close(self._in_use)
-                self._in_use = None
 
     def _bear(self) -> None:
         if not self.born:
             try:
                 files.make_private_folder(self.folder)
-                with locks.tick_lock(self.lock_path) as lock:
+                with self.database.tick_lock() as lock:
                     lock.enter(locks.Phase.NONE)
                     if not self.born:
                         self._write_genesis()
             except OSError as error:
                 raise unwritable(self.folder, error.strerror) from error
-        self._open()
+        self.database.open()
 
     def _write_genesis(self) -> None:
         key = keys.generate()
         key.save(self.keys_folder)
-        with schema.creating(self.database.path, SUBJECT_TABLES) as tx:
+        with self.database.creating(SUBJECT_TABLES) as tx:
             search.create(tx)
             entry = Entry(genesis=Genesis(subject=self.name, public_key=key.public))
             configure.begin(tx, entry, self.settings)
             log.append(tx, key, entry)
-
-    def _open(self) -> None:
-        if self._in_use is not None:
-            return
-        with self._opening:
-            if self._in_use is None:
-                descriptor = os.open(self.folder, os.O_RDONLY)
-                try:
-                    self._migrate(descriptor)
-                except BaseException:
-                    os.close(descriptor)
-                    raise
-                self._in_use = descriptor
-
-    def _migrate(self, folder: int) -> None:
-        fcntl.flock(folder, fcntl.LOCK_SH)
-        if schema.is_behind(self.database):
-            if not locks.try_lock(folder):
-                raise StoreError(
-                    FailureClass.CONFLICT,
-                    "STORE_IN_USE",
-                    f"The store of {self.name} needs an upgrade, but another cogg process has it open.",
-                    action="Stop that process, then try again.",
-                )
-            schema.upgrade(self.database.path)
-            fcntl.flock(folder, fcntl.LOCK_SH)

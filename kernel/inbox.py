@@ -1,6 +1,5 @@
 """The durable inbox. An occasion stays in it until one commit consumes it or a person drops it."""
 
-import os
 from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
@@ -86,7 +85,7 @@ def accept(
         try_once_more(tx)
     if first:
         return first.id
-    waiter = os.getpid() if awaited else 0
+    waiter = tx.process if awaited else 0
     content = {"reason" if kind is OccasionKind.OPERATOR_WAKE else "text": payloads.put(tx, text)}
     named = None if key is None else payloads.intern(tx, key)
     given = {"lineage": terms.lineage and payloads.put(tx, terms.lineage), "deadline": terms.deadline}
@@ -200,15 +199,9 @@ def try_once_more(tx: Tx) -> None:
     tx.run(_ONCE_MORE)
 
 
-def is_awaited(row: Inbox) -> bool:
+def is_awaited(tx: Tx, row: Inbox) -> bool:
     """Whether its sender is still there to read the reply. One that was killed could not say that it had left."""
-    if row.awaited in (0, os.getpid()):
-        return bool(row.awaited)
-    try:
-        os.kill(row.awaited, 0)
-    except OSError:
-        return False
-    return True
+    return bool(row.awaited) and (row.awaited == tx.process or tx.is_alive(row.awaited))
 
 
 def release(tx: Tx) -> None:
@@ -217,7 +210,7 @@ def release(tx: Tx) -> None:
 
 
 def start_awaiting(tx: Tx, occasion: int) -> None:
-    _await(tx, occasion, os.getpid())
+    _await(tx, occasion, tx.process)
 
 
 def stop_awaiting(tx: Tx, occasion: int) -> None:

@@ -20,7 +20,6 @@ from prefect.states import Crashed, Scheduled
 
 from cogg.kernel import clock, operations
 from cogg.kernel.core import Core
-from cogg.kernel.store import locks
 from cogg.kernel.store.locks import Phase
 from cogg.schedules.deployments import TAG
 from cogg.schedules.slots import NEXT, Slot, plan
@@ -95,7 +94,7 @@ class Mirror:
 
     def bury(self, runs: Iterable[FlowRun]) -> None:
         """Mark as Crashed those of the unfinished runs whose process is gone."""
-        phase = locks.phase(self.core.lock_path)
+        phase = self.core.phase()
         for run in runs:
             if run.deployment_id == self.deployment.id and run.state:
                 silent = clock.now() - max(_at(run), _instant(run.state.timestamp))

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import os
 import subprocess
 import sys
 import textwrap
@@ -39,8 +40,9 @@ class Ran:
 
 
 class Project(contextlib.ExitStack):
-    def __init__(self, folder):
+    def __init__(self, folder, database=None):
         super().__init__()
+        self.database = database
         self.folder = folder
         self.config = folder / "cogg.yaml"
         self.data_dir = folder / "data"
@@ -52,7 +54,11 @@ class Project(contextlib.ExitStack):
     def configure(self, *, subject=None, runtime=None, **sections):
         """Write cogg.yaml: `subject` is added to physalia's settings, and other sections replace the defaults."""
         config = {
-            "runtime": {"data_dir": "data", **(runtime or {})},
+            "runtime": {
+                "data_dir": "data",
+                **({"database": self.database} if self.database else {}),
+                **(runtime or {}),
+            },
             "substrates": {"mind": {"kind": "python", "call": "mind:respond"}},
             "subjects": {"physalia": {"timezone": "UTC", **(subject or {})}},
         }
@@ -70,6 +76,7 @@ class Project(contextlib.ExitStack):
 
     def run(self, *arguments, stdin=None, timeout=120, **options):
         """Run the command in a process of its own."""
+        options |= _environment(options)
         done = subprocess.run(
             [COGG, *arguments], cwd=self.folder, input=stdin, capture_output=True, text=True, timeout=timeout, **options
         )
@@ -85,9 +92,15 @@ class Project(contextlib.ExitStack):
     def start(self, *arguments, **options):
         """Start the command. It is killed with the project, if it is still running."""
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        process = self.enter_context(subprocess.Popen([COGG, *arguments], cwd=self.folder, **(pipes | options)))
+        process = self.enter_context(subprocess.Popen([COGG, *arguments], cwd=self.folder, **(pipes | options | _environment(options))))
         self.callback(process.kill)
         return process
+
+
+def _environment(options):
+    """A command that is given its own environment still runs this copy of cogg."""
+    path = {name: value for name, value in os.environ.items() if name == "PYTHONPATH"}
+    return {"env": path | options["env"]} if "env" in options else {}
 
 
 def wait_for(condition, seconds=60):

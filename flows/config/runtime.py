@@ -1,11 +1,12 @@
 """The `runtime` section of cogg.yaml."""
 
 import re
+from datetime import timedelta
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, StrictBool
 
-from cogg.kernel.values import Amount, Frozen, Positive
+from cogg.kernel.values import Amount, Duration, Frozen, Positive
 
 Port = Annotated[int, Field(strict=True, ge=1, le=65535)]
 
@@ -25,6 +26,20 @@ Label = Annotated[str, _like(r"[A-Za-z0-9_-]{0,64}", "it holds up to 64 letters,
 Url = Annotated[
     str, _like(r"https?://[^\s/@]+(/\S*)?", "it is written like http://127.0.0.1:4200/api, with no password")
 ]
+_VARIABLE = r"\$\{\w+\}"
+DatabaseUrl = Annotated[
+    str,
+    _like(
+        rf"{_VARIABLE}|postgres(ql)?://([^\s:@/]*(:{_VARIABLE})?@)?(?![^\s@]*password=(?!{_VARIABLE}))[^\s@]*",
+        "it is written like postgresql://user:${PASSWORD}@host/database, with the password in that variable",
+    ),
+]
+
+
+def _worker_timeout(timeout: timedelta) -> timedelta:
+    if not timedelta(seconds=1) <= timeout <= timedelta(days=1):
+        raise ValueError("it is between 1s and 1d")
+    return timeout
 
 
 class ApiSettings(Frozen):
@@ -42,6 +57,15 @@ class PrefectSettings(Frozen):
 
 class RuntimeSettings(Frozen):
     data_dir: str = Field("~/.cogg", min_length=1, description="Where subjects are stored.")
+    database: DatabaseUrl | None = Field(
+        None, description="A PostgreSQL URL, to store subjects there. `${NAME}` is read from the environment."
+    )
+    worker_timeout: Annotated[Duration, AfterValidator(_worker_timeout)] = Field(
+        "30s", validate_default=True, description="On PostgreSQL, how long a frozen or cut-off process keeps its locks."
+    )  # type: ignore[assignment]
+    keys_dir: str | None = Field(
+        None, min_length=1, description="Holds a folder of signing keys for each subject. Default: in `data_dir`."
+    )
     max_subjects: Positive = Field(64, description="The most subjects that this file may declare.")
     max_cost_per_day: Amount = Field(5.0, description="Money in any 24 hours, for all subjects together.")
     semantic: Literal["auto"] | StrictBool = Field(

@@ -3,38 +3,41 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
 from cogg.kernel.clock import DAY
-from cogg.kernel.store import locks, schema
 from cogg.kernel.store.database import Database, Tx
+from cogg.kernel.store.sqlite import SqliteDatabase
 from cogg.kernel.store.statements import Sql, param
 from cogg.kernel.store.tables import Spend, table
 
+if TYPE_CHECKING:
+    from cogg.kernel.store.postgres.server import Server
+
 _spend = table(Spend)
-_SINCE = Sql[Spend](sa.select(_spend).where(_spend.c.at > param("since"), _spend.c.cost > 0))
+_SINCE = Sql[Spend](sa.select(_spend).where(_spend.c.at > param("since"), _spend.c.cost > 0).order_by(_spend.c.at))
 
 
 class Ledger:
-    """Its file is made at the first paid call. It commits before the subject's store, so a crash overcounts."""
+    """It is made at the first paid call. It commits before the subject's store, so a crash overcounts."""
 
-    def __init__(self, data_dir: Path) -> None:
-        self._database = Database(data_dir / "ledger.db")
+    def __init__(self, data_dir: Path, server: "Server | None" = None) -> None:
+        self._database: Database = server.database() if server else SqliteDatabase(data_dir / "ledger.db")
 
     @contextmanager
     def write(self) -> Iterator[Tx]:
-        path = self._database.path
-        if not path.exists():
-            with locks.locked(path.with_suffix(".lock")):
-                if not path.exists():
-                    with schema.creating(path, [Spend]):
+        if not self._database.exists():
+            with self._database.locked("ledger"):
+                if not self._database.exists():
+                    with self._database.creating([Spend]):
                         pass
         with self._database.transaction(write=True) as tx:
             yield tx
 
     def charges(self) -> list[Spend]:
-        if not self._database.path.exists():
+        if not self._database.exists():
             return []
         with self._database.transaction() as tx:
             return recent(tx)

@@ -66,7 +66,8 @@ def write(tx: Tx, header: Header, key: keys.SigningKey | None, file: BinaryIO, p
         put(header.model_dump())
         for model in KEPT:
             put({"table": table(model).name, "columns": table(model).columns.keys()})
-            for done, row in enumerate(tx.each(Sql[Any](sa.select(table(model)))), done + 1):  # noqa: B020
+            rows = tx.each(Sql[Any](sa.select(table(model)).order_by(*table(model).primary_key)))
+            for done, row in enumerate(rows, done + 1):  # noqa: B020
                 put(row)
                 if progress and done % 5000 == 0:
                     progress(done, total)

@@ -1,5 +1,8 @@
-"""A subject's Ed25519 signing key. It is kept in a file beside the store, and never in it."""
+"""A subject's Ed25519 signing key. It is kept in a file or handed over in the environment, and never in the store."""
 
+import os
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from cryptography.exceptions import InvalidSignature
@@ -7,7 +10,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 
 from cogg.kernel.failures import FailureClass, StoreError
 from cogg.kernel.store import files
+from cogg.kernel.store.database import unwritable
 
+VARIABLE = "COGG_SIGNING_KEYS"  # the contents of any number of key files
 _TAG = "ed25519:"
 
 
@@ -23,8 +28,11 @@ class SigningKey:
         return self._private.private_bytes_raw()
 
     def save(self, folder: Path) -> None:
-        files.make_private_folder(folder)
-        files.write_private(key_path(folder, self.public), self.secret().hex().encode())
+        try:
+            files.make_private_folder(folder)
+            files.write_private(key_path(folder, self.public), self.secret().hex().encode())
+        except OSError as error:
+            raise unwritable(folder, error.strerror) from error
 
 
 class VerifyingKey:
@@ -55,17 +63,21 @@ def key_path(folder: Path, public: str) -> Path:
     return folder / f"{public.removeprefix(_TAG)[:16]}.key"
 
 
+def find(folder: Path, public: str) -> SigningKey | None:
+    text = os.environ.get(VARIABLE, "")
+    with suppress(OSError, ValueError):
+        text = f"{key_path(folder, public).read_text()} {text}"
+    found = (from_secret(bytes.fromhex(secret)) for secret in re.findall("[0-9a-f]{64}", text))
+    return next((key for key in found if key.public == public), None)
+
+
 def load(folder: Path, public: str) -> SigningKey:
-    path = key_path(folder, public)
-    try:
-        key = from_secret(bytes.fromhex(path.read_text()))
-    except (OSError, ValueError):
-        key = None
-    if key is None or key.public != public:
+    if (key := find(folder, public)) is None:
+        path = key_path(folder, public)
         raise StoreError(
             FailureClass.AUTHORITY_REQUIRED,
             "SIGNING_KEY_MISSING",
             f"The subject's signing key is missing or unreadable, so nothing can be committed: {path}",
-            action="Put the file back, or export the subject and restore it under a new key.",
+            action=f"Put the file there or its content in {VARIABLE}. If it is lost, export and restore.",
         )
     return key

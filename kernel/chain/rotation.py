@@ -18,7 +18,7 @@ def status(core: Core) -> KeyStatus:
         raise ConfigError("NEVER_RUN", f"{core.name} has never run, so it has no key yet.")
     with core.read() as tx:
         public = tx.state.public_key
-    return KeyStatus(subject=core.name, public_key=public, can_sign=keys.key_path(core.keys_folder, public).exists())
+    return KeyStatus(subject=core.name, public_key=public, can_sign=bool(keys.find(core.keys_folder, public)))
 
 
 def rotate(core: Core) -> KeyStatus:

@@ -4,11 +4,8 @@ It reads one snapshot in one pass, and needs no secret and no network.
 """
 
 import math
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
 from itertools import islice, zip_longest
-from pathlib import Path
 
 import sqlalchemy as sa
 
@@ -19,8 +16,8 @@ from cogg.kernel.core import Core
 from cogg.kernel.failures import StoreError
 from cogg.kernel.memory import index
 from cogg.kernel.perception import checking
-from cogg.kernel.store import payloads, schema
-from cogg.kernel.store.database import Database, Tx
+from cogg.kernel.store import payloads, sqlite
+from cogg.kernel.store.database import Tx
 from cogg.kernel.store.statements import Sql
 from cogg.kernel.store.tables import PROJECTIONS, Payload, Record, State, table
 from cogg.kernel.values import Frozen
@@ -121,7 +118,7 @@ def _check(core: Core, head: str | None, public_key: str | None, progress: Progr
     problems: list[tuple[int | None, str]] = []
     walk = None
     try:
-        with core.read() as tx, _scratch() as scratch:
+        with core.read() as tx, sqlite.scratch(PROJECTIONS) as scratch:
             walk = _Walk(tx)
             problems += islice(_problems(core, walk, scratch, head, progress), _MOST_PROBLEMS)
             if public_key and not problems and keys.tagged(public_key) not in walk.signers.trusted:
@@ -172,7 +169,9 @@ def _problems(
         yield None, f"{wanted} is not in the chain, which ends at tick {walk.tick}: commits were cut off or replaced"
     if walk.public_key is None:
         yield 0, "there is no genesis record"
-    elif any(core.keys_folder.glob("*.key")) and not keys.key_path(core.keys_folder, walk.public_key).exists():
+    elif any(core.keys_folder.glob("*.key")) and not any(
+        keys.key_path(core.keys_folder, it).exists() for it in walk.signers.trusted
+    ):
         yield 0, "the chain is signed with a key that is not this subject's"
     elif sound:
         if stored and stored.tick > walk.tick:
@@ -189,14 +188,3 @@ def _projection_problems(tx: Tx, scratch: Tx) -> Iterable[str]:
             yield f"the table `{table(model).name}` differs from the chain; {_REBUILD}"
     if tx.get(State, 1):
         yield from (f"{problem}; {_REBUILD}" for problem in index.problems(tx))
-
-
-@contextmanager
-def _scratch() -> Iterator[Tx]:
-    """Empty projections on disk, so that memory stays flat. They hold no text."""
-    with tempfile.NamedTemporaryFile(prefix="cogg-verify-") as file, closing(Database(Path(file.name))) as database:
-        with database.connection() as connection:
-            connection.executescript("PRAGMA synchronous=OFF; PRAGMA journal_mode=MEMORY")
-        with database.transaction(write=True) as tx:
-            schema.create_tables(tx, PROJECTIONS)
-            yield tx

@@ -1,11 +1,9 @@
-"""A SQLite database and its transactions. This is the one place that translates the driver's errors."""
+"""What the kernel asks of a database and its transactions. `sqlite` and `postgres` each provide it."""
 
-import sqlite3
-import threading
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
-from pathlib import Path
-from typing import Any, TypeVar, cast
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from cogg.kernel import clock
 from cogg.kernel.failures import FailureClass, StoreError
@@ -13,18 +11,19 @@ from cogg.kernel.store import statements
 from cogg.kernel.store.statements import Sql
 from cogg.kernel.store.tables import Row, State
 
+if TYPE_CHECKING:
+    from cogg.kernel.store.locks import Phase, TickLock
+
 T = TypeVar("T")
 R = TypeVar("R", bound=Row)
 
 BUSY_SECONDS = 60
-_NO_LOCK = nullcontext()
 
 
-class Tx:
+class Tx(ABC):
     """One transaction. It sees one snapshot and one `now`."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self.connection = connection
+    def __init__(self) -> None:
         self.now = clock.now()
         self.unsealed: dict[int, str] = {}  # digests of the payloads that the next record will sign
         self._state: State | None = None
@@ -40,25 +39,45 @@ class Tx:
         self._state = cast(Any, self.state)._replace(**values)
         self.update(State, 1, **values)
 
+    @abstractmethod
     def each(self, sql: Sql[T], /, **parameters: object) -> Iterator[T]:
-        cursor = self.connection.execute(sql.text, parameters)
-        return map(sql.row_maker(cursor.description), cursor)
+        """Rows are fetched as they are asked for."""
 
     def all(self, sql: Sql[T], /, **parameters: object) -> list[T]:
         return list(self.each(sql, **parameters))
 
-    def one(self, sql: Sql[T], /, **parameters: object) -> T | None:
-        cursor = self.connection.execute(sql.text, parameters)
-        row = cursor.fetchone()
-        return None if row is None else sql.row_maker(cursor.description)(row)
+    @abstractmethod
+    def tuples(self, sql: Sql[Any], /, **parameters: object) -> list[Any]:
+        """All rows, as the driver gives them."""
 
-    def scalar(self, sql: Sql[Any], /, **parameters: object) -> Any:
-        row = self.connection.execute(sql.text, parameters).fetchone()
-        return row[0] if row else None
+    @abstractmethod
+    def one(self, sql: Sql[T], /, **parameters: object) -> T | None: ...
 
+    @abstractmethod
+    def scalar(self, sql: Sql[Any], /, **parameters: object) -> Any: ...
+
+    @abstractmethod
     def run(self, sql: Sql[None], /, **parameters: object) -> int:
         """Run a write, and return the number of rows that it changed."""
-        return self.connection.execute(sql.text, parameters).rowcount
+
+    @abstractmethod
+    def run_many(self, sql: Sql[None], rows: Iterable[Mapping[str, object]], /) -> None: ...
+
+    @abstractmethod
+    def insert(self, model: type[Row], /, **values: object) -> int:
+        """A key that is left out becomes the highest so far plus one, and is returned."""
+
+    @abstractmethod
+    def create(self, models: Iterable[type[Row]]) -> None:
+        """Make these tables and their indexes."""
+
+    @property
+    @abstractmethod
+    def process(self) -> int:
+        """This process, by a number that all users of the database know it by."""
+
+    @abstractmethod
+    def is_alive(self, process: int) -> bool: ...
 
     def get(self, model: type[R], key: object, /) -> R | None:
         row: R | None = self.one(statements.getting(model), primary_key=key)
@@ -71,13 +90,9 @@ class Tx:
             raise damaged(f"{model.__name__.lower()} {key} is missing")
         return row
 
-    def insert(self, model: type[Row], /, **values: object) -> int:
-        sql, defaults = statements.inserting(model)
-        return self.connection.execute(sql.text, defaults | values).lastrowid or 0
-
     def insert_many(self, model: type[Row], rows: Iterable[Mapping[str, object]], /) -> None:
         sql, defaults = statements.inserting(model)
-        self.connection.executemany(sql.text, ({**defaults, **row} for row in rows))
+        self.run_many(sql, ({**defaults, **row} for row in rows))
 
     def update(self, model: type[Row], key: object, /, **values: object) -> None:
         self.run(statements.updating(model, tuple(values)), primary_key=key, **values)
@@ -86,50 +101,43 @@ class Tx:
         self.run(statements.deleting(model), primary_key=key)
 
 
-class Database:
-    """An existing database file, shared by threads. A write that returns is on disk (`synchronous=FULL`)."""
+class Database(ABC):
+    """The store of one subject, or the ledger. Threads share it, writers take turns, and a commit is durable."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._idle: list[sqlite3.Connection] = []
-        self._writing = threading.Lock()  # threads queue here, since SQLite's own wait is a sleep
+    where: str  # for messages
+    beyond_erasure: tuple[str, ...] = ()  # the copies that `compact` cannot clear
 
-    @contextmanager
-    def transaction(self, *, write: bool = False) -> Iterator[Tx]:
-        # The last `connection` commits, or rolls back if the block or the commit fails.
-        with self._writing if write else _NO_LOCK, self.connection() as connection, connection:
-            connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            yield Tx(connection)
+    @abstractmethod
+    def exists(self) -> bool: ...
 
-    @contextmanager
-    def connection(self) -> Iterator[sqlite3.Connection]:
-        try:
-            try:
-                connection = self._idle.pop()
-            except IndexError:
-                connection = self._connect()
-            try:
-                yield connection
-            finally:
-                self._idle.append(connection)
-        except sqlite3.DatabaseError as error:
-            raise _translated(error, self.path) from error
+    @abstractmethod
+    def creating(self, models: Iterable[type[Row]]) -> AbstractContextManager[Tx]:
+        """It appears with these tables and what the block wrote, or not at all. The caller keeps other creators out."""
 
-    def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
+    @abstractmethod
+    def open(self) -> None:
+        """Bring it up to this release's format, and keep migrations out until `close`. A repeat costs nothing."""
 
-    def _connect(self) -> sqlite3.Connection:
-        uri = f"{self.path.absolute().as_uri()}?mode=rw"
-        connection = sqlite3.connect(
-            uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, cached_statements=512
-        )
-        try:
-            connection.executescript("PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA journal_size_limit=8388608")
-        except sqlite3.DatabaseError:
-            connection.close()
-            raise
-        return connection
+    @abstractmethod
+    def transaction(self, *, write: bool = False) -> AbstractContextManager[Tx]: ...
+
+    @abstractmethod
+    def locked(self, name: str, cancelled: Callable[[], bool] = bool) -> AbstractContextManager[object]:
+        """Hold a lock that keeps out every other thread and process, and that dies with its own."""
+
+    @abstractmethod
+    def tick_lock(self, cancelled: Callable[[], bool] = bool) -> AbstractContextManager["TickLock"]: ...
+
+    @abstractmethod
+    def phase(self) -> "Phase":
+        """What is being done under the tick lock, read without waiting or creating anything."""
+
+    @abstractmethod
+    def compact(self, patience: float) -> bool:
+        """Rewrite its files with only what the rows hold. False if a reader outlasted our patience."""
+
+    @abstractmethod
+    def close(self) -> None: ...
 
 
 def damaged(problem: str) -> StoreError:
@@ -141,20 +149,15 @@ def damaged(problem: str) -> StoreError:
     )
 
 
-def unwritable(path: Path, problem: object) -> StoreError:
+def unwritable(where: object, problem: object) -> StoreError:
     return StoreError(
         FailureClass.RESOURCE_EXHAUSTED,
         "STORE_UNWRITABLE",
-        f"Cannot write to {path}: {problem}. The step was not stored, and nothing before it is lost.",
+        f"Cannot write to {where}: {problem}. The step was not stored, and nothing before it is lost.",
         action="Free disk space or fix the permissions, then try again.",
     )
 
 
-def _translated(error: sqlite3.DatabaseError, path: Path) -> StoreError:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
-        return unwritable(path, error)
-    if code == sqlite3.SQLITE_BUSY:
-        message = f"Another program has kept {path} locked for {BUSY_SECONDS} seconds."
-        return StoreError(FailureClass.RESOURCE_EXHAUSTED, "STORE_BUSY", message, retry_after=1)
-    return damaged(f"{error} ({path})")
+def busy(where: str) -> StoreError:
+    message = f"Another program has kept {where} locked for {BUSY_SECONDS} seconds."
+    return StoreError(FailureClass.RESOURCE_EXHAUSTED, "STORE_BUSY", message, retry_after=1)

@@ -1,4 +1,4 @@
-"""File locks. The operating system releases them when their process dies, so nobody waits out a timeout."""
+"""The tick lock, and file locks. These are released when their process dies, so nobody waits out a timeout."""
 
 import enum
 import fcntl
@@ -13,7 +13,7 @@ from cogg.kernel.store.database import unwritable
 
 
 class Phase(enum.Enum):
-    """What the holder of a tick lock is doing, kept as the one byte of the lock's file."""
+    """What the holder of a tick lock is doing, kept as one byte that outlives it."""
 
     NONE = b"-"
     DELIBERATING = b"d"
@@ -22,17 +22,33 @@ class Phase(enum.Enum):
 
 
 class TickLock:
-    """Held while a subject ticks."""
+    """Held while a subject ticks. `left` is the phase that the last holder left, and `write` stores another."""
 
-    def __init__(self, descriptor: int) -> None:
-        self._descriptor = descriptor
-        self._written = os.pread(descriptor, 1, 0)
-        self.holder_died = self._written not in (b"", Phase.NONE.value)
+    def __init__(self, left: bytes, write: Callable[[bytes], object]) -> None:
+        self._written, self._write = left, write
+        self.holder_died = left not in (b"", Phase.NONE.value)
 
     def enter(self, phase: Phase) -> None:
         if phase.value != self._written:
-            os.pwrite(self._descriptor, phase.value, 0)
+            self._write(phase.value)
         self._written, self.holder_died = phase.value, False
+
+    def leave(self) -> None:
+        if not self.holder_died:
+            self.enter(Phase.NONE)
+
+
+def seen(written: bytes, *, held: bool) -> Phase:
+    """What a reader makes of the stored phase."""
+    found = next((it for it in Phase if it.value == written), Phase.NONE)
+    return found if held or found is Phase.NONE else Phase.DIED
+
+
+def wait_for(taken: Callable[[], object], cancelled: Callable[[], bool], pause: float = 0.005) -> None:
+    while not taken():
+        if cancelled():
+            raise CoggError(FailureClass.CANCELLED, "CANCELLED", "Cancelled while waiting for another tick.")
+        time.sleep(pause)
 
 
 def try_lock(descriptor: int, mode: int = fcntl.LOCK_EX) -> bool:
@@ -51,34 +67,9 @@ def locked(path: Path, cancelled: Callable[[], bool] = bool) -> Iterator[int]:
     except OSError as error:
         raise unwritable(path, error.strerror) from error
     try:
-        while not try_lock(descriptor):
-            if cancelled():
-                raise CoggError(FailureClass.CANCELLED, "CANCELLED", "Cancelled while waiting for another tick.")
-            time.sleep(0.005)
+        wait_for(lambda: try_lock(descriptor), cancelled)
         yield descriptor
     finally:
         # Unlocking, as well as closing, also frees the copy that a forked child holds.
         fcntl.flock(descriptor, fcntl.LOCK_UN)
         os.close(descriptor)
-
-
-@contextmanager
-def tick_lock(path: Path, cancelled: Callable[[], bool] = bool) -> Iterator[TickLock]:
-    with locked(path, cancelled) as descriptor:
-        lock = TickLock(descriptor)
-        try:
-            yield lock
-        finally:
-            if not lock.holder_died:
-                lock.enter(Phase.NONE)
-
-
-def phase(path: Path) -> Phase:
-    """What is being done under a tick lock, read without waiting or creating anything."""
-    try:
-        with path.open("rb") as file:
-            free = try_lock(file.fileno(), fcntl.LOCK_SH)
-            found = Phase(file.read(1) or Phase.NONE.value)
-    except (FileNotFoundError, ValueError):
-        return Phase.NONE
-    return Phase.DIED if free and found is not Phase.NONE else found

@@ -3,40 +3,74 @@
 from collections import namedtuple
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
-from typing import Any, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.sqlite.base import SQLiteCompiler, SQLiteDialect
+from sqlalchemy.sql.compiler import SQLCompiler
 
 from cogg.kernel.store.tables import Row, table
+
+if TYPE_CHECKING:
+    from cogg.kernel.store.postgres.dialect import Compiled
 
 T_co = TypeVar("T_co", covariant=True)
 
 DIALECT = SQLiteDialect(paramstyle="named")
 
 
-class _Compiler(SQLiteCompiler):
+class Among(sa.ColumnElement[bool]):
+    """`column IN` the list that a parameter holds as JSON, so that one statement serves every length."""
+
+    __visit_name__ = "among"
+    inherit_cache = False
+
+    def __init__(self, column: sa.ColumnElement[Any], name: str) -> None:
+        self.column, self.listed = column, param(name)
+
+
+class Compiler(SQLCompiler):
+    """What both databases' compilers do."""
+
     def visit_bindparam(self, bindparam: sa.BindParameter[Any], *args: Any, **options: Any) -> Any:
         # Constants go into the SQL itself, or the planner could not use a partial index.
         options["literal_binds"] = not bindparam.required
         return super().visit_bindparam(bindparam, *args, **options)  # type: ignore[no-untyped-call]
 
 
-class Sql(Generic[T_co]):
-    """A statement whose rows are read-only tuples with the attributes of `T_co`."""
+class _SqliteCompiler(Compiler, SQLiteCompiler):
+    def visit_among(self, among: Among, **options: Any) -> str:
+        column, listed = self.process(among.column, **options), self.process(among.listed, **options)
+        return f"{column} IN (SELECT value FROM json_each({listed}))"
 
-    def __init__(self, statement: sa.ClauseElement) -> None:
+
+class Sql(Generic[T_co]):
+    """A statement whose rows are read-only tuples with the attributes of `T_co`.
+
+    It is a Core statement, or text with `:name` parameters. `postgres` takes its place there, where they must differ.
+    """
+
+    def __init__(self, statement: sa.ClauseElement | str, *, postgres: str | None = None) -> None:
         self._statement = statement
-        self._row: Callable[[Sequence[Any]], T_co] | None = None
+        self._postgres = postgres
+        self.row: Callable[[Sequence[Any]], T_co] | None = None
 
     @cached_property
     def text(self) -> str:
-        return _Compiler(DIALECT, self._statement).string
+        statement = self._statement
+        return statement if isinstance(statement, str) else _SqliteCompiler(DIALECT, statement).string
+
+    @cached_property
+    def postgres(self) -> "Compiled":
+        from cogg.kernel.store.postgres import dialect
+
+        statement = self._postgres or self._statement
+        return dialect.compiled(sa.text(statement) if isinstance(statement, str) else statement)
 
     def row_maker(self, description: Sequence[Sequence[Any]]) -> Callable[[Sequence[Any]], T_co]:
-        if self._row is None:
-            self._row = cast(Any, _row_type(tuple(column[0] for column in description)))._make
-        return self._row
+        if self.row is None:
+            self.row = cast(Any, _row_type(tuple(column[0] for column in description)))._make
+        return self.row
 
 
 @cache
@@ -49,8 +83,7 @@ def param(name: str) -> sa.BindParameter[Any]:
 
 
 def among(column: sa.ColumnElement[Any], name: str) -> sa.ColumnElement[bool]:
-    """`column IN` the list that the parameter holds as JSON, so that one statement serves every length."""
-    return column.in_(sa.select(sa.column("value")).select_from(sa.func.json_each(param(name))))
+    return Among(column, name)
 
 
 @cache

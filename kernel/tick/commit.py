@@ -113,7 +113,7 @@ def _advance(
     deliberation: str | None = None,
 ) -> TickResult:
     """Consume the occasion, write memory, wakes and outgoing speech, and sign it all as the next commit."""
-    state, spoke, awaited = tx.state, proposal.kind is Transition.SPEECH, inbox.is_awaited(row)
+    state, spoke, awaited = tx.state, proposal.kind is Transition.SPEECH, inbox.is_awaited(tx, row)
     tx.unsealed |= payloads.parse_seals(row.seals)
     tx.update(Inbox, row.id, state=InboxState.DONE, open=0, tick=state.tick + 1, seals=None)
 

@@ -13,7 +13,7 @@ from cogg.kernel.core import Core
 from cogg.kernel.failures import FailureClass
 from cogg.kernel.seam.present import OccasionKind
 from cogg.kernel.seam.proposal import WakeKind
-from cogg.kernel.store import locks, payloads
+from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.locks import Phase
 from cogg.kernel.store.tables import Health, Inbox, InboxState, Origin, OutboxState
@@ -126,7 +126,7 @@ def status(core: Core) -> Status:
     with core.read() as tx:
         agenda = Agenda(tx, settings)
         at = agenda.next_at()
-        lifecycle, reason = _BUSY.get(locks.phase(core.lock_path)) or (
+        lifecycle, reason = _BUSY.get(core.phase()) or (
             _resting(tx, agenda, at),
             agenda.explain().reason,
         )

@@ -4,7 +4,20 @@ import pytest
 
 from cogg.kernel.seam.substrate import Answer, Price, Profile, Usage
 from cogg.substrates.dialects.registry import get_dialect
-from cogg.testing import Script
+from cogg.testing import Script, scripted
+
+
+def pytest_generate_tests(metafunc):
+    """A test of the kernel that has a store runs on both."""
+    marks = {mark.name for mark in metafunc.definition.iter_markers()}
+    if "new_database" in metafunc.fixturenames and not marks & {"sqlite", "postgres"}:
+        metafunc.parametrize("new_database", ["sqlite", "postgres"], indirect=True)
+
+
+@pytest.fixture
+def runtime(cogg_config, script, tmp_path, new_database):
+    with scripted(cogg_config, script, tmp_path / "data", new_database()) as opened:
+        yield opened
 
 
 class Model(Script):

@@ -67,6 +67,7 @@ def test_without_its_key_it_goes_on_under_a_new_one_that_the_old_does_not_vouch_
     assert [restored.verify(public_key=it.key().public_key).ok for it in (lived, restored)] == [False, True]
 
 
+@pytest.mark.sqlite
 def test_a_lost_store_is_restored_beside_its_key(project):
     project.call("message", "Hello.")
     key = project.call("keys").out

@@ -89,6 +89,7 @@ def test_processes_that_race_from_birth_make_one_subject_and_one_call_each(proje
     assert len(list(project.store.parent.glob("keys/*"))) == 1
 
 
+@pytest.mark.sqlite
 def test_a_full_disk_is_a_clear_error_and_the_message_works_afterwards(project):
     project.mind("def respond(present): return {'kind': 'speech', 'text': 'word ' * 30_000}")
     assert project.call("tick").code == 0

@@ -89,7 +89,7 @@ def test_a_forgotten_marker_is_in_no_byte_and_no_prompt_and_the_rest_is_whole(ma
     bystander = project.open(mind=mind)
     bystander.status()
     head = subject.status().head
-    assert traces(project.data_dir)
+    assert project.database or traces(project.data_dir)
     done = subject.forget(text=MARKER)
     assert (done.status, {it.state for it in done.surfaces}, subject.status().head) == ("completed", {"erased"}, head)
     assert traces(project.data_dir) == []
@@ -254,6 +254,7 @@ def test_text_in_cogg_yaml_blocks_completion_until_it_is_taken_out(project):
     assert (traces(project.data_dir), project.call("verify").code, project.call("message", "Hello.").code) == ([], 0, 0)
 
 
+@pytest.mark.sqlite
 def test_a_reader_that_keeps_the_old_pages_makes_it_partial(project, monkeypatch):
     monkeypatch.setattr("cogg.kernel.erasure.sweep._READERS_SECONDS", 0.01)
     subject = project.open()
@@ -278,12 +279,13 @@ sweep.{step} = lambda core: os.kill(os.getpid(), 9)
 cogg.open().subject().forget(text={MARKER!r})
 """
     assert subprocess.run([sys.executable, "-c", program], cwd=project.folder).returncode == -signal.SIGKILL
-    assert traces(project.data_dir)
+    assert project.database or traces(project.data_dir)
     assert "erasure has not reached" in project.call("status").out
     project.call("tick")
     assert (traces(project.data_dir), project.open().status().forgetting, project.call("verify").code) == ([], False, 0)
 
 
+@pytest.mark.sqlite
 def test_verify_notices_erased_text_that_was_put_back(project):
     subject = project.open()
     subject.message(MARKER)
@@ -294,6 +296,7 @@ def test_verify_notices_erased_text_that_was_put_back(project):
     assert "back in the store" in subject.verify().problems[0]
 
 
+@pytest.mark.sqlite
 def test_every_place_that_could_keep_text_is_known_to_forgetting(marked, project):
     """If this fails, keep the new text in a payload, or clear it in flows/forgetting.py. Then list it here."""
     cleared = {"payload.text", "payload.salt"}

@@ -1,5 +1,3 @@
-import sqlite3
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -8,6 +6,7 @@ from hypothesis import strategies as st
 
 from cogg import ConfigError
 from cogg.kernel.memory import index
+from cogg.kernel.store.statements import Sql
 from cogg.testing import null, speech
 
 START = datetime(2024, 3, 1, 9, tzinfo=UTC)
@@ -196,8 +195,8 @@ def test_a_damaged_index_is_noticed_and_rebuilt(runtime, subject, script, damage
             return list(index.problems(tx))
 
     assert not problems()
-    with closing(sqlite3.connect(core.database.path)) as database, database:
-        database.execute(damage)
+    with core.write() as tx:
+        tx.run(Sql(damage, postgres="DELETE FROM search" if "delete-all" in damage else None))
     assert problems()
     assert subject.verify(rebuild=True).ok
     assert not problems()

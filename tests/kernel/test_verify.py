@@ -8,11 +8,28 @@ import pytest
 
 import cogg
 from cogg.kernel.store import schema
+from cogg.kernel.store.sqlite import SqliteDatabase
 from cogg.testing import abstain, remember, remind, speech
 
 
 @pytest.fixture
-def lived(subject, script, runtime, clock):
+def connect(request):
+    """Opens physalia's store as any other program would."""
+
+    def connected(runtime):
+        if url := runtime.assembly.project.config.runtime.database:
+            store = request.getfixturevalue("cluster").connect(url)
+            store.execute("SET search_path = cogg_physalia")
+        else:
+            store = sqlite3.connect(runtime.data_dir / "subjects" / "physalia" / "subject.db", isolation_level=None)
+        request.addfinalizer(store.close)
+        return store
+
+    return connected
+
+
+@pytest.fixture
+def lived(subject, script, runtime, clock, connect):
     """A subject with four commits, a held message and a pending one, and a connection to its store."""
     script.answers(
         speech("Aardvark."), remember("cat", "Bandicoot."), remind(after="1h"), speech("Dormouse."), abstain()
@@ -21,9 +38,7 @@ def lived(subject, script, runtime, clock):
         subject.message(text, key=f"key {text}")
     subject.submit("Six.")
     assert subject.verify().ok
-    path = runtime.data_dir / "subjects" / "physalia" / "subject.db"
-    with closing(sqlite3.connect(path, isolation_level=None)) as store:
-        yield store
+    return connect(runtime)
 
 
 def test_the_chain_holds_no_content(lived):
@@ -37,7 +52,6 @@ def test_the_chain_holds_no_content(lived):
     ("tampering", "tick"),
     [
         ("UPDATE payload SET text = 'Cheetah.' WHERE text = 'Bandicoot.'", 2),
-        ("UPDATE payload SET text = CAST(text AS BLOB) WHERE text = 'Bandicoot.'", 2),
         ("DELETE FROM payload WHERE text = 'Three.'", 3),
         ("UPDATE payload SET text = NULL, salt = NULL WHERE text = 'Aardvark.'", 1),
         ("UPDATE payload SET tag = 7 WHERE text = 'key Two.'", 2),
@@ -75,22 +89,31 @@ def test_verify_checks_what_no_commit_has_signed_yet(subject, lived, tampering):
     assert not subject.verify().ok
 
 
+@pytest.mark.sqlite
+def test_a_value_of_the_wrong_type_is_noticed(subject, lived):
+    lived.execute("UPDATE state SET tick = 'x'")
+    assert [subject.verify().ok, subject.verify(rebuild=True).ok] == [False, True]
+    lived.execute("UPDATE payload SET text = CAST(text AS BLOB) WHERE text = 'Bandicoot.'")
+    assert subject.verify().first_bad_tick == 2
+
+
 def test_recomputing_the_hashes_of_an_edit_does_not_hide_it(subject, lived):
     payload, salt = lived.execute("SELECT id, salt FROM payload WHERE text = 'Bandicoot.'").fetchone()
-    lived.execute("UPDATE payload SET text = 'Cheetah.' WHERE id = ?", (payload,))
+    lived.execute(f"UPDATE payload SET text = 'Cheetah.' WHERE id = {payload}")
     previous = None
-    for seq, body in lived.execute("SELECT seq, body FROM record WHERE tick >= 2").fetchall():
+    for seq, body in lived.execute("SELECT seq, body FROM record WHERE tick >= 2 ORDER BY seq").fetchall():
         record = json.loads(body)
         if previous:
             record["prev"] = record["commit"]["parent"] = previous
         else:
             record["payloads"][str(payload)] = hashlib.sha256(salt + b"Cheetah.").hexdigest()
         body = json.dumps(record, separators=(",", ":"))
-        lived.execute("UPDATE record SET body = ? WHERE seq = ?", (body, seq))
+        lived.execute(f"UPDATE record SET body = '{body}' WHERE seq = {seq}")
         previous = f"sha256:{hashlib.sha256(body.encode()).hexdigest()}"
     assert subject.verify().problems[0] == "tick 2: record 2: its signature is wrong"
 
 
+@pytest.mark.sqlite
 def test_a_store_that_was_rolled_back_is_caught_against_a_noted_head(project, tmp_path):
     assert project.call("message", "One.").code == 0
     shutil.copy(project.store, tmp_path / "backup")
@@ -110,7 +133,6 @@ def test_a_store_that_was_rolled_back_is_caught_against_a_noted_head(project, tm
         "UPDATE note SET closed = 1",
         "UPDATE item SET text = 1",
         "DELETE FROM state",
-        "UPDATE state SET tick = 'x'",
         "DELETE FROM search_item",
         "DELETE FROM citation",
     ],
@@ -123,6 +145,7 @@ def test_rebuild_restores_a_projection_and_leaves_the_journal_alone(subject, liv
     assert (subject.status(), subject.notes()) == before
 
 
+@pytest.mark.sqlite
 def test_a_file_that_is_no_database_is_a_clear_error(project):
     project.call("message", "One.")
     project.store.write_bytes(b"not a database" * 100)
@@ -142,17 +165,18 @@ def test_without_its_key_a_subject_verifies_but_pays_for_no_call(project, script
     assert script.presents == []
 
 
-def test_a_store_from_a_newer_cogg_is_refused(project):
+def test_a_store_from_a_newer_cogg_is_refused(project, connect):
     project.call("message", "One.")
-    with closing(sqlite3.connect(project.store)) as store, store:
-        store.execute("UPDATE alembic_version SET version_num = '9999'")
+    with cogg.open(project.config) as runtime:
+        connect(runtime).execute("UPDATE alembic_version SET version_num = '9999'")
     ran = project.call("message", "Two.", "--json")
     assert (ran.code, ran.json["error"]["class"]) == (1, "INCOMPATIBLE_SCHEMA")
 
 
+@pytest.mark.sqlite
 def test_the_migrations_make_the_tables_that_a_new_store_has(project, tmp_path):
     project.call("tick")
-    schema.upgrade(tmp_path / "migrated.db")
+    SqliteDatabase(tmp_path / "migrated.db").upgrade()
     assert layout(tmp_path / "migrated.db") == layout(project.store)
 
 
