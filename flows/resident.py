@@ -6,6 +6,7 @@ import threading
 from pathlib import Path
 
 from cogg.flows.assembly import Assembly
+from cogg.flows.config import roster
 from cogg.flows.config.load import find, load
 from cogg.kernel.failures import ConfigError
 
@@ -19,7 +20,7 @@ class Resident:
     """While one is open, the flow runs of this process that name its cogg.yaml use its assembly."""
 
     def __init__(self, config: Path) -> None:
-        self._saved = _stamp(config)
+        self._saved: object = (_stamp(config), ())
         self._reading = threading.Lock()
         self.assembly = Assembly(load(config))
         self.problem: ConfigError | None = None  # with the file as it was last saved
@@ -30,7 +31,7 @@ class Resident:
         """Apply cogg.yaml if it was saved. A broken one is reported once, and the old one stays."""
         path = self.assembly.project.path
         with self._reading:
-            if (saved := _stamp(path)) == self._saved:
+            if (saved := (_stamp(path), _stamp(self.assembly.project.data_dir / roster.FILE))) == self._saved:
                 return
             self._saved, self.problem = saved, None
             try:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cogg.kernel import clock, configure
+from cogg.kernel.actions.catalogue import Kit
 from cogg.kernel.budgets.ledger import Ledger
 from cogg.kernel.chain import keys, log
 from cogg.kernel.chain.records import Entry, Genesis
@@ -41,6 +42,7 @@ class Core:
         self.ledger = ledger
         self.database: Database = server.database(name) if server else SqliteDatabase(self.folder / "subject.db")
         self.keys_folder = keys_dir / name if keys_dir else self.folder / "keys"
+        self.kit = Kit({}, {})  # its toolboxes, where cogg.yaml grants any
         self.embedder: Embedder | None = None  # set where ticks are to recall by meaning too
         self.context: Context | None = None  # the last one read, which spares reading it again
         self.recent: tuple[object, list[Item]] = (None, [])  # likewise the last turns, and what they were read under

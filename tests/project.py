@@ -92,7 +92,9 @@ class Project(contextlib.ExitStack):
     def start(self, *arguments, **options):
         """Start the command. It is killed with the project, if it is still running."""
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        process = self.enter_context(subprocess.Popen([COGG, *arguments], cwd=self.folder, **(pipes | options | _environment(options))))
+        process = self.enter_context(
+            subprocess.Popen([COGG, *arguments], cwd=self.folder, **(pipes | options | _environment(options)))
+        )
         self.callback(process.kill)
         return process
 
