@@ -40,6 +40,8 @@ def check_watches(seat: Seat) -> bool:
         with ThreadPoolExecutor(limits.MAX_TOOL_WATCHES) as pool:  # so slow tools cost one timeout between them
             calls = [pool.submit(_tool, seat, check) if check.condition.tool else None for check in checks]
             sights = [call.result() if call else _path(check) for check, call in zip(checks, calls, strict=True)]
+        if seat.stopping.is_set():  # a call that was cancelled says nothing of its tool
+            break
         with core.write() as tx:
             for check, sight in zip(checks, sights, strict=True):
                 if entry := polls.settle(tx, core.settings, check, sight):

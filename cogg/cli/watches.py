@@ -56,6 +56,7 @@ def add(
     after: Annotated[str | None, Parameter(help="A deadline, such as `2h`.")] = None,
     at: Annotated[str | None, Parameter(help="A deadline on the subject's clock.")] = None,
     cron: Annotated[str | None, Parameter(help='A repeating deadline, such as `"0 6 * * *"`.')] = None,
+    within: Annotated[str | None, Parameter(help="Only what comes this near the deadline counts.")] = None,
     repeat: Annotated[bool, Parameter(help="Stay armed after firing.", show_default=False)] = False,
     excerpt: Annotated[bool, Parameter(help="Show the subject the end of the file.", show_default=False)] = False,
     key: Annotated[str | None, Parameter(help="Its name. A watch of that name is replaced.")] = None,
@@ -68,7 +69,7 @@ def add(
     except ValueError as error:
         raise ConfigError("INVALID_ARGUMENT", f"`--args` is not JSON: {error}.") from None
     condition: dict[str, object] = {"event": event, "file": file, "tool": tool, "args": arguments, "every": every}
-    condition |= {"note": note, "subject": about, "predicate": predicate, "type": type, "ops": op}
+    condition |= {"note": note, "subject": about, "predicate": predicate, "type": type, "ops": op, "within": within}
     with options.open() as subject:
         added = subject.watch(
             reason,

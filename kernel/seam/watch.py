@@ -69,6 +69,7 @@ class Condition(Frozen):
     type: Literal["fact", "episode", "task", "rule", "summary", "procedure"] | None = Field(
         None, description="A note's type."
     )
+    within: Duration | None = Field(None, description="For silence: only what comes this near the deadline counts.")
     ops: tuple[Op, ...] = Field((), max_length=len(Op), description="Only these changes to a note.")
 
     @property
@@ -105,6 +106,8 @@ def check_timing(kind: str, when: Condition | None, unless: Condition | None, *,
         raise ValueError("`when` goes with on_external_event, on_recognition or whichever_first")
     if unless and kind not in ("after", "at", "cron"):
         raise ValueError("`unless` needs a deadline: `after`, `at` or `cron`")
+    if (when and when.within is not None) or (unless and unless.within is not None and kind == "after"):
+        raise ValueError("`within` goes with `unless` and `at` or `cron`")
     if repeat and (not (when or unless) or kind == "at"):
         raise ValueError("`repeat` goes with `when`, or with `unless` and `after` or `cron`")
 

@@ -30,7 +30,7 @@ def watch_of(wake: WakeGrant) -> Watched:
 
 
 def matched(tx: Tx, entry: Entry, settings: Settings, booked: Booked, news: News) -> bool:
-    """What the watch waits for has happened. Return False if that was after its last deadline, and so is no use."""
+    """What the watch waits for has happened. Return False if that was too late or too early to count."""
     wake: WakeGrant | None = booked.grant
     watch = watch_of(booked.grant)
     # A deadline that passed while nothing ticked comes first. A check cannot say on which side of it a change fell.
@@ -38,6 +38,9 @@ def matched(tx: Tx, entry: Entry, settings: Settings, booked: Booked, news: News
         wake = _lapse(tx, entry, settings, booked, tx.now - 1)
     if wake is None:
         _settle(tx, entry, booked.grant, None)
+        return False
+    if watch.silence and tx.now < _window_opens(tx, wake, settings):
+        _settle(tx, entry, booked.grant, wake)
         return False
     if watch.silence:
         _settle(tx, entry, booked.grant, _reassured(wake, settings, tx.now))
@@ -69,18 +72,29 @@ def _lapse(
     tx: Tx, entry: Entry, settings: Settings, booked: Booked, until: int, doubt: str | None = None
 ) -> WakeGrant | None:
     wake, watch = booked.grant, watch_of(booked.grant)
-    what, due_at = conditions.describe(conditions.read(tx, watch)), wake.due_at or tx.now
+    condition, due_at = conditions.read(tx, watch), wake.due_at or tx.now
+    what = conditions.describe(condition)
+    since = max(watch.since, due_at - clock.span(condition.within)) if condition.within else watch.since
     slot, missed = grants.next_slot(wake.cron, due_at, until, settings.zone) if wake.cron else (None, 0)
     if doubt:
         detail = f"cogg cannot tell whether there was a {what}: {doubt}."
     elif not watch.silence:
         detail = f"The time to wait for any {what} is over."
     else:
-        detail = f"No {what} since {clock.moment(watch.since, settings.zone):%a %d %b %H:%M}."
+        detail = f"No {what} since {clock.moment(since, settings.zone):%a %d %b %H:%M}."
     kind = OccasionKind.SCHEDULED_WAKE
     _tell(tx, entry, booked, kind, News(detail), at=due_at, missed=missed, unsure=bool(doubt) or not watch.silence)
     # One that repeats after a pause has no deadline until it next hears something, so an outage is told once.
     return moved(wake, slot, tx.now) if watch.silence and (wake.cron or watch.repeat) else None
+
+
+def _window_opens(tx: Tx, wake: WakeGrant, settings: Settings) -> int:
+    """From when a match counts for the coming deadline. A second report for one that is met counts too."""
+    within = conditions.read(tx, watch_of(wake)).within
+    if not within or wake.due_at is None:
+        return 0
+    deadline = min(wake.due_at, slot_after(wake.cron, tx.now - 1, settings)) if wake.cron else wake.due_at
+    return deadline - clock.span(within)
 
 
 def _reassured(wake: WakeGrant, settings: Settings, now: int) -> WakeGrant | None:

@@ -7,7 +7,7 @@ from typing import Self
 from pydantic import Field, StrictBool, model_validator
 
 from cogg.kernel.seam.proposal import Cron, Reason, Wake, WakeKind
-from cogg.kernel.seam.watch import Condition, Source, kind_of
+from cogg.kernel.seam.watch import Condition, Source, check_timing, kind_of
 from cogg.kernel.values import Duration, Frozen
 from cogg.kernel.watches import limits
 
@@ -42,6 +42,7 @@ class Declared(Frozen):
         times = (self.cron is not None) + (self.after is not None)
         if (bool(self.when), bool(self.unless), times) not in ((True, False, 0), (False, True, 1)):
             raise ValueError("a watch has `when`, or else `unless` with one of `cron` and `after`")
+        check_timing(self.wake().kind, self.when, self.unless, repeat=True)
         if problem := limits.too_often(self.wake(), by_host=True):
             raise ValueError(problem)
         return self

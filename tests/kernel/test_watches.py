@@ -96,6 +96,15 @@ def test_a_daily_silence_fires_only_on_the_days_without_a_report(project, script
     assert subject.verify().ok
 
 
+def test_with_within_a_late_report_does_not_stand_for_the_next_day(subject, clock):
+    subject.watch("No backup", unless=BACKUP | {"within": "6h"}, cron="0 6 * * *")
+    for at in ("05T06:10", "06T06:10", "07T01:00", "07T02:00"):
+        clock.move_to(f"2027-01-{at}")
+        subject.event("backup ok")
+    assert [it.kind for it in subject.inbox()] == ["scheduled_wake"] * 2 + ["sensor_event"] * 2
+    assert subject.watches()[0].due_at.day == 8
+
+
 def test_a_pause_is_told_once_and_watched_again_after_the_next_report(subject, script, clock):
     script.always(speech("Quiet."))
     subject.watch("No heartbeat", unless={"event": "beat"}, after="1h", repeat=True)
@@ -289,6 +298,7 @@ def test_cogg_yaml_keeps_its_own_watches_and_swallows_nobodys(project, script, c
         ({"when": {"file": "a", "every": "0s"}}, "at least 1s"),
         ({"when": BACKUP, "unless": BACKUP}, "not both"),
         ({"when": BACKUP, "cron": "0 6 * * *"}, "goes with"),
+        ({"when": BACKUP | {"within": "1h"}}, "`within` goes with"),
         ({"unless": BACKUP}, "needs a deadline"),
         ({"unless": BACKUP, "at": "2027-01-05T06:00", "repeat": True}, "`repeat` goes with"),
         ({"unless": BACKUP, "at": "2027-01-01T06:00"}, "it is now"),
