@@ -61,7 +61,7 @@ class Mirror:
 
     def due(self) -> Iterator[FlowRun]:
         """The runs whose time has come and that no worker has taken."""
-        return (run for run in self.heed() if run.state_type is StateType.SCHEDULED and _at(run) <= clock.now())
+        return (run for run in self.heed() if run.state_type is StateType.SCHEDULED and time_of(run) <= clock.now())
 
     def start(self, name: str, parameters: Mapping[str, str]) -> FlowRun:
         """Make a run that is Running already.
@@ -77,7 +77,7 @@ class Mirror:
     def align(self, coming: Sequence[FlowRun], wanted: Sequence[Slot]) -> None:
         # A run that a worker has taken goes first, so that it is its double that gets deleted.
         runs = sorted(coming, key=lambda run: run.state_type is StateType.SCHEDULED)
-        missing, spare = plan(wanted, [Slot(self._key(run), _at(run)) for run in runs], clock.now())
+        missing, spare = plan(wanted, [Slot(self._key(run), time_of(run)) for run in runs], clock.now())
         for place in spare:
             with suppress(ObjectNotFound):
                 # A worker may have taken it since the list was read.
@@ -97,7 +97,7 @@ class Mirror:
         phase = self.core.phase()
         for run in runs:
             if run.deployment_id == self.deployment.id and run.state:
-                silent = clock.now() - max(_at(run), _instant(run.state.timestamp))
+                silent = clock.now() - max(time_of(run), _instant(run.state.timestamp))
                 died = phase is Phase.DIED and run.state_type is StateType.RUNNING
                 if died or (phase in (Phase.NONE, Phase.DIED) and silent > _ABANDONED):
                     self.client.set_flow_run_state(run.id, Crashed(message="Its process is gone."))
@@ -114,7 +114,7 @@ def count_coming(client: SyncPrefectClient, deployments: Sequence[UUID]) -> int:
 
 def is_fresh(run: FlowRun) -> bool:
     """Whether it is a mirrored run that has only just fallen due."""
-    return MIRRORED in run.tags and clock.now() - _at(run) < _FRESH
+    return MIRRORED in run.tags and clock.now() - time_of(run) < _FRESH
 
 
 def unfinished_runs(client: SyncPrefectClient) -> list[FlowRun]:
@@ -126,7 +126,7 @@ def _runs(client: SyncPrefectClient, states: Sequence[StateType], **more: object
     return client.read_flow_runs(flow_run_filter=which, sort=FlowRunSort.EXPECTED_START_TIME_ASC, limit=_PAGE)
 
 
-def _at(run: FlowRun) -> int:
+def time_of(run: FlowRun) -> int:
     at = (run.state and run.state.state_details.scheduled_time) or run.expected_start_time
     return _instant(at) if at else 0
 

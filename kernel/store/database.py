@@ -132,6 +132,10 @@ class Database(ABC):
     def phase(self) -> "Phase":
         """What is being done under the tick lock, read without waiting or creating anything."""
 
+    def is_warm_elsewhere(self) -> bool:
+        """Whether another live worker is known to have ticked the subject last, and so to have its context."""
+        return False
+
     @abstractmethod
     def compact(self, patience: float) -> bool:
         """Rewrite its files with only what the rows hold. False if a reader outlasted our patience."""

@@ -151,11 +151,10 @@ class PostgresDatabase(Database):
         )
         return locks.seen(written, held=held)
 
-    def warm_in(self) -> int | None:
-        """The process that ticked the subject last, and so has its context, if it is still alive."""
+    def is_warm_elsewhere(self) -> bool:
         with self.transaction() as tx:
             process: int = tx.scalar(Sql("SELECT process FROM tick_lock"))
-            return process if process and tx.is_alive(process) else None
+            return process != tx.process and tx.is_alive(process)
 
     def compact(self, patience: float) -> bool:
         with self.transaction() as tx:
