@@ -42,13 +42,15 @@ def free_port() -> int:
 
 
 @contextmanager
-def up(folder: Path, orchestrator: str, subjects: int) -> Iterator[tuple[cogg.Runtime, psutil.Process]]:
-    folder.mkdir()
+def up(
+    folder: Path, orchestrator: str, subjects: int, mind: dict[str, object] | None = None
+) -> Iterator[tuple[cogg.Runtime, psutil.Process]]:
+    folder.mkdir(parents=True)
     ports = {"api": {"port": free_port()}, "prefect": {"port": free_port()}}
     config = {
         "runtime": {"data_dir": "data", "orchestrator": orchestrator, **ports},
         "limits": {"min_internal_wake_interval_ms": 1000},
-        "substrates": {"mind": {"kind": "python", "call": "mind:respond"}},
+        "substrates": {"mind": mind or {"kind": "python", "call": "mind:respond"}},
         "subjects": {f"s{number}": {"timezone": "UTC"} for number in range(subjects)},
     }
     (folder / "cogg.yaml").write_text(yaml.safe_dump(config))

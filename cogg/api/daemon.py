@@ -7,6 +7,7 @@ import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 from urllib.parse import urlsplit
@@ -18,7 +19,7 @@ from cogg.api.runtime import Runtime
 from cogg.api.sessions import Sessions
 from cogg.api.subject import Subject
 from cogg.api.ticker import Ticker, TickRequest, named_server
-from cogg.flows import ahead, deploying, dispatch
+from cogg.flows import ahead, deploying, dispatch, watching
 from cogg.flows.config.load import Project, find, load
 from cogg.flows.config.runtime import RuntimeSettings
 from cogg.flows.resident import Resident
@@ -59,6 +60,7 @@ class Daemon(Ticker):
         super().__init__(self._resident.assembly, here=True)
         self.runtime = Runtime(self._assembly, self)
         self.stopping = self._assembly.stopping
+        self.started_at = clock.now()
         self.started_with = self._assembly.project.config.runtime
         self._followed = self._assembly.project
         self._loop = Loop(self, self.stopping)
@@ -82,7 +84,8 @@ class Daemon(Ticker):
                 self._start_prefect(stack)
             gc.freeze()  # or each full collection would walk all that was imported, while a person waits
             stack.callback(self._loop.wait_until_idle, _LAST_TICKS)
-            for work in (self._loop.run, self._embedding.run):
+            checking = partial(watching.keep_checking, self._assembly, self.changed)
+            for work in (self._loop.run, self._embedding.run, checking):
                 (thread := threading.Thread(target=work, daemon=True)).start()
                 stack.callback(thread.join, _LAST_TICKS)
             stack.callback(self.stop)
@@ -148,6 +151,9 @@ class Daemon(Ticker):
                 raise CoggError(FailureClass.CONFLICT, problem.code, message)
             yield project
             self._assembly.apply(load(project.path))
+            for name, subject in self._assembly.project.config.subjects.items():
+                if subject != project.config.subjects.get(name):
+                    self._settle_in(name)
         self._loop.poke("")
 
     def listen(self, subject: str, pulse: Callable[[], object]) -> Callable[[], object]:

@@ -96,6 +96,9 @@ def _reroute(project: Project, name: str, edit: Callable[[Route], Route]) -> Non
         config = roster.laid_over(project.declared, kept)
         if name not in config.subjects:
             raise ConfigError("UNKNOWN_SUBJECT", f"There is no subject {name!r}.")
+        if config.subjects[name].council:
+            message = f"{name} has a council, and so no route."
+            raise CoggError(FailureClass.POLICY_DENIED, "HAS_COUNCIL", message, action="Edit cogg.yaml.")
         route = edit(config.route(name))
         _check_route(project, route, config.subjects[name].privacy)
         if name in project.declared.subjects:

@@ -1,18 +1,20 @@
-"""The routes for what a subject has ahead of it: its inbox and its wakes."""
+"""The routes for what a subject has ahead of it: its inbox, its wakes and its watches."""
 
 from collections.abc import Sequence
 from http import HTTPStatus
-from typing import Annotated
+from typing import Annotated, Self
 
 from fastapi import APIRouter, Query
-from pydantic import StrictBool
+from pydantic import StrictBool, model_validator
 
 from cogg.api.daemon import Daemon
 from cogg.api.ticker import Body
 from cogg.http.paging import Cursor, Limit, Page, cut
 from cogg.kernel.seam.proposal import Cron, Key, LocalTime, Reason
+from cogg.kernel.seam.watch import Condition
 from cogg.kernel.values import Duration
 from cogg.kernel.views.status import PendingOccasion, Status, WakeStatus
+from cogg.kernel.watches.hosting import WatchStatus
 
 
 class InboxPage(Page):
@@ -32,6 +34,24 @@ class NewWake(Body):
     cron: Cron | None = None
     key: Key | None = None
     reminder: StrictBool = True
+
+
+class WatchPage(Page):
+    watches: Sequence[WatchStatus]
+
+
+class NewWatch(NewWake):
+    """It takes a condition under `when` or `unless`. Only cogg.yaml and the command line can name a `file`."""
+
+    when: Condition | None = None
+    unless: Condition | None = None
+    repeat: StrictBool = False
+
+    @model_validator(mode="after")
+    def _names_no_path(self) -> Self:
+        if any(condition and condition.file for condition in (self.when, self.unless)):
+            raise ValueError("a file cannot be watched over HTTP; use cogg.yaml or the command line")
+        return self
 
 
 def router(daemon: Daemon) -> APIRouter:
@@ -64,5 +84,18 @@ def router(daemon: Daemon) -> APIRouter:
     @routes.delete("/wakes")
     def cancel_wake(name: str, key: Annotated[Key, Query()]) -> Status:
         return daemon.subject(name).cancel_wake(key)
+
+    @routes.get("/watches")
+    def watches(name: str, limit: Limit = 100, cursor: Cursor = None) -> WatchPage:
+        standing, following = cut(daemon.subject(name).watches(), limit, cursor)
+        return WatchPage(watches=standing, next=following)
+
+    @routes.post("/watches", status_code=HTTPStatus.CREATED)
+    def add_watch(name: str, watch: NewWatch) -> WatchStatus:
+        return daemon.subject(name).watch(**dict(watch))
+
+    @routes.delete("/watches", status_code=HTTPStatus.NO_CONTENT)
+    def cancel_watch(name: str, key: Annotated[Key, Query()]) -> None:
+        daemon.subject(name).cancel_watch(key)
 
     return routes

@@ -13,7 +13,7 @@ from starlette.responses import Response
 from cogg.api.admission import ABI_VERSION
 from cogg.api.daemon import Daemon
 from cogg.api.ticker import Body
-from cogg.http import actions, agenda, errors, invocations, memory, subjects
+from cogg.http import actions, agenda, errors, invocations, memory, skills, subjects
 from cogg.http.guard import PUBLIC, Guard
 from cogg.http.replies import Waiting
 from cogg.kernel import clock
@@ -80,7 +80,7 @@ def build(daemon: Daemon) -> FastAPI:
     waiting = Waiting()
     app.include_router(invocations.router(daemon, waiting))
     app.include_router(actions.router(daemon, waiting))
-    for module in (subjects, agenda, memory):
+    for module in (subjects, agenda, memory, skills):
         app.include_router(module.router(daemon))
     for name in ("completions", "metrics", "page"):
         if find_spec(f"cogg.http.{name}"):

@@ -1,10 +1,11 @@
-"""The routes for memory: recall, notes, beliefs, importing and forgetting."""
+"""The routes for memory: recall, notes, beliefs, media, importing and forgetting."""
 
 from http import HTTPStatus
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Path, Query
 from pydantic import Field, StrictBool
+from starlette.responses import Response
 
 from cogg.api.daemon import Daemon
 from cogg.api.recall import Recalled
@@ -15,6 +16,7 @@ from cogg.kernel.beliefs.projection import Belief
 from cogg.kernel.beliefs.succession import Policy
 from cogg.kernel.memory import items
 from cogg.kernel.memory.importing import Imported
+from cogg.kernel.perception.views import MediaList
 from cogg.kernel.seam.proposal import MAX_NOTE, Claim, Handle, Key, LocalTime, NoteType
 from cogg.kernel.values import Storable
 from cogg.kernel.views.beliefs import Beliefs
@@ -24,12 +26,18 @@ Text = Annotated[str, Field(strict=True, min_length=1, max_length=100_000), Stor
 Contexts = Annotated[tuple[Key, ...], Query(max_length=8)]
 Tick = Annotated[int | None, Query(ge=0, le=2**53)]
 
+_INERT = {"Content-Disposition": "attachment", "Content-Security-Policy": "sandbox"}
+
 
 class NotePage(Page, Notes):
     pass
 
 
 class BeliefPage(Page, Beliefs):
+    pass
+
+
+class MediaPage(Page, MediaList):
     pass
 
 
@@ -146,6 +154,17 @@ def router(daemon: Daemon) -> APIRouter:
     def import_turns(name: str, rows: Turns) -> Imported:
         """Remember turns from another conversation. One that is here already is skipped."""
         return daemon.subject(name).import_turns(rows.turns)
+
+    @routes.get("/media")
+    def media(name: str, limit: Limit = 20, cursor: Cursor = None) -> MediaPage:
+        """The images and recordings that were sent, newest first."""
+        found = daemon.subject(name).media(limit + 1, before=cursor).media
+        return MediaPage(media=found[:limit], next=found[limit - 1].id if len(found) > limit else None)
+
+    @routes.get("/media/{id}", response_class=Response, responses={200: {"content": {"*/*": {}}}})
+    def media_file(name: str, id: Annotated[int, Path(ge=1)]) -> Response:
+        file = daemon.subject(name).media_file(id)
+        return Response(file.data, media_type=file.type, headers=_INERT)
 
     @routes.post("/forget")
     def forget(name: str, what: ToForget) -> Forgetting:

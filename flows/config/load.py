@@ -156,7 +156,13 @@ def _cross_checks(config: Config) -> Iterator[tuple[Where, str]]:
         where = ("subjects", name, "substrates")
         if folders.setdefault(name.lower(), name) != name:
             yield where[:2], f"it differs from `{folders[name.lower()]}` only in case, so they could share a folder"
-        if not subject.substrates and (len(config.substrates) > 1 or "substrates" in subject.model_fields_set):
+        named = [((*where, place), step) for place, step in enumerate(config.route(name))]
+        if council := subject.council:
+            at = (*where[:2], "council")
+            named = [((*at, *place), step) for place, step in council.named()]
+            problems = council.problems(config.limits_of(name).max_tokens_per_tick, routed=bool(subject.substrates))
+            yield from ((at, problem) for problem in problems)
+        elif not subject.substrates and (len(config.substrates) > 1 or "substrates" in subject.model_fields_set):
             yield where, f"name the route, as in `substrates: [{next(iter(config.substrates))}]`"
         for pattern in subject.tools:
             if not any(grants.reaches(pattern, entry) for entry in config.tools):
@@ -166,12 +172,12 @@ def _cross_checks(config: Config) -> Iterator[tuple[Where, str]]:
                 yield ("subjects", name, "tools", pattern), f"it is a server; write `{pattern}.*` for all of its tools"
         if subject.allow_idle_ticks and "idle" in subject.schedules:
             yield ("subjects", name, "schedules", "idle"), "this key belongs to the idle wake"
-        for place, step in enumerate(route := config.route(name)):
+        for count, (place, step) in enumerate(named):
             substrate = config.substrates.get(step)
             if substrate is None:
-                yield (*where, place), f"no substrate is called `{step}`" + _suggest(step, config.substrates)
-            elif step in route[:place]:
-                yield (*where, place), f"`{step}` is in the route twice"
+                yield place, f"no substrate is called `{step}`" + _suggest(step, config.substrates)
+            elif not council and step in subject.substrates[:count]:
+                yield place, f"`{step}` is in the route twice"
             elif subject.privacy == "local_only" and isinstance(substrate, ServerSettings) and not substrate.local:
-                yield (*where, place), f"`{step}` is not on this machine, and the subject is `privacy: local_only`"
+                yield place, f"`{step}` is not on this machine, and the subject is `privacy: local_only`"
     yield from senses.problems(config)

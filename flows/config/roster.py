@@ -83,7 +83,7 @@ def editing(data_dir: Path) -> Iterator[Roster]:
 def laid_over(config: Config, roster: Roster) -> Config:
     subjects = dict(config.subjects)
     for name, change in roster.rerouted.items():
-        if name in subjects and config.route(name) == change.declared:
+        if name in subjects and config.route(name) == change.declared and not subjects[name].council:
             route = usable(config, change.substrates, subjects[name].privacy) or change.declared
             subjects[name] = subjects[name].model_copy(update={"substrates": route})
     for name, made in roster.made.items():

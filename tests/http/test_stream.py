@@ -30,9 +30,10 @@ def test_a_reminder_arrives_unprompted(up, at):
 
 
 def test_a_commit_by_another_process_is_streamed(home, up, name, at):
+    (script := Script()).answers({"kind": "speech", "text": "From elsewhere."})
     with events(up.http, f"{at}/events") as stream:
         next(stream)
-        home.open(name, mind=Script().answers({"kind": "speech", "text": "From elsewhere."})).message("hi")
+        home.open(name, mind=script).message("hi")
         assert until(stream, "final_result")["payload"]["speech"] == "From elsewhere."
 
 

@@ -1,6 +1,8 @@
+import base64
+
 import pytest
 
-from tests.http.support import SECTIONS, configure, refusal
+from tests.http.support import SECTIONS, configure, events, refusal, until
 from tests.schedules.support import Up
 
 REMOTE = {"kind": "openai", "base_url": "https://models.example/v1", "model": "m", "price": {"input": 0, "output": 0}}
@@ -91,7 +93,7 @@ def test_a_route_keeps_one_substrate_and_only_a_made_subject_is_changed_or_remov
     assert refusal(up.http.delete("/v1/subjects/physalia")) == (403, "DECLARED_SUBJECT")
     assert (up.http.delete(at).status_code, up.http.get(at).status_code) == (204, 404)
     up.http.post("/v1/subjects", json={"name": name, "substrates": ["mind"]})
-    assert up.http.get(f"{at}/state").json()["tick"] == 1
+    assert "From the second." in up.http.get(f"{at}/timeline").text
 
 
 def test_each_list_comes_whole_in_pages(up, name, at):
@@ -144,3 +146,35 @@ def test_memory_is_written_searched_and_forgotten_only_when_confirmed(up, at):
     assert (up.http.post(f"{at}/forget", json={"text": "Miso"}).json()["status"], found()) == ("planned", ["t1"])
     erased = up.http.post(f"{at}/forget", json={"text": "Miso", "confirm": True}).json()
     assert (erased["status"], found()) == ("completed", [])
+
+
+def test_a_watch_fires_on_an_event_and_cannot_name_a_file(up, at):
+    watch = {"reason": "The backup failed.", "when": {"event": "backup failed"}, "key": "w"}
+    assert refusal(up.http.post(f"{at}/watches", json=watch | {"when": {"file": "cogg.yaml"}})) == (400, "INVALID_BODY")
+    up.http.post(f"{at}/watches", json=watch).raise_for_status()
+    assert [it["key"] for it in up.http.get(f"{at}/watches").json()["watches"]] == ["w"]
+    with events(up.http, f"{at}/events") as stream:
+        up.http.post(f"{at}/events", json={"text": "backup: failed"})
+        assert any("The backup failed." in until(stream, "final_result")["payload"]["heard"] for _ in range(2))
+
+
+def test_a_skill_is_tried_and_its_outcome_recorded(up, at):
+    up.http.post(f"{at}/skills", json={"name": "a/b", "text": "Measure twice.", "family": "wood"}).raise_for_status()
+    up.http.post(f"{at}/skills/trials", json={"name": "a/b"}).raise_for_status()
+    attempt = up.http.post(f"{at}/skills/attempts", json={"name": "a/b"}).json()
+
+    def pending():
+        return up.http.get(f"{at}/skills/attempts", params={"skill": "a/b", "pending": True}).json()["attempts"]
+
+    assert pending() == [attempt]
+    up.http.post(f"{at}/skills/attempts/{attempt['id']}/outcomes", json={"status": "success"}).raise_for_status()
+    assert (pending(), [it["name"] for it in up.http.get(f"{at}/skills").json()["skills"]]) == ([], ["a/b"])
+
+
+def test_an_image_that_was_sent_comes_back_as_a_download(up, at):
+    image = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
+    reply = up.http.post(f"{at}/messages", json={"attachments": [{"name": "dot.png", "data": image}]}).json()
+    assert reply["unperceived"]
+    (stored,) = up.http.get(f"{at}/media").json()["media"]
+    file = up.http.get(f"{at}/media/{stored['id']}")
+    assert (file.content, file.headers["content-disposition"]) == (base64.b64decode(image), "attachment")
