@@ -155,7 +155,9 @@ def test_a_watch_fires_on_an_event_and_cannot_name_a_file(up, at):
     assert [it["key"] for it in up.http.get(f"{at}/watches").json()["watches"]] == ["w"]
     with events(up.http, f"{at}/events") as stream:
         up.http.post(f"{at}/events", json={"text": "backup: failed"})
-        assert any("The backup failed." in until(stream, "final_result")["payload"]["heard"] for _ in range(2))
+        tick = until(stream, "final_result")["payload"]["tick"]
+    assert "The backup failed." in up.http.get(f"{at}/timeline/{tick}").text
+    assert up.http.get(f"{at}/watches").json()["watches"] == []
 
 
 def test_a_skill_is_tried_and_its_outcome_recorded(up, at):
