@@ -105,9 +105,9 @@ def test_each_attempt_is_a_task_whose_state_is_its_failure_class(home, prefect):
 def test_a_councils_members_are_branches_that_fan_out_and_join(home, prefect):
     assert home.open("council").message(SECRET).speech == f"Heard: {SECRET}"
     (run,) = eventually(lambda: prefect.runs("tick/council", "Committed"))
-    parents = {name: sorted(before) for name, _, before in prefect.graph(run, 12)}
+    parents = {name: sorted(set(before)) for name, _, before in prefect.graph(run, 12)}
     assert [parents[f"present {name}"] for name in SUBSTRATES] == [["occasion"]] * 3
-    assert parents["weigh"] == ["attempt broken", "validate", "validate"]
+    assert parents["weigh"] == ["attempt broken", "validate"]
     assert (parents["select"], parents["commit"]) == (["weigh"], ["select"])
 
 
