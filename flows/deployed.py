@@ -101,7 +101,7 @@ def _seat(assembly: Assembly, subject: str, genesis: str) -> Seat:
 
 
 def _wait_out_gap(seat: Seat) -> None:
-    due = ahead.next_due(seat.core) or 0
+    due = ahead.next_due(seat.core, checks=True) or 0
     while 0 < (gap := due - clock.now()) <= SHORT_GAP and not seat.stopping.wait(gap / clock.SECOND):
         pass
 

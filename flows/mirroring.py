@@ -46,7 +46,7 @@ def find_all(client: SyncPrefectClient, assembly: Assembly) -> dict[str, Mirror]
 
 def wanted(core: Core, *, served: bool = False) -> tuple[Slot, ...]:
     """`served` says that this process starts whatever is due at once, so that it needs no run to do it."""
-    due = ahead.next_due(core)
+    due = ahead.next_due(core, checks=not served)
     return slots(core, None if served and due is not None and due <= clock.now() else due)
 
 

@@ -18,6 +18,7 @@ from cogg.kernel.store.database import Database, Tx, unwritable
 from cogg.kernel.store.sqlite import SqliteDatabase
 from cogg.kernel.store.tables import SUBJECT_TABLES
 from cogg.kernel.tick.context import Context
+from cogg.kernel.watches import matching
 
 if TYPE_CHECKING:
     from cogg.kernel.store.postgres.server import Server
@@ -85,7 +86,10 @@ class Core:
         return self.database.phase()
 
     def append(self, tx: Tx, entry: Entry) -> str:
-        return log.append(tx, self.signing_key(tx), entry)
+        signed = log.append(tx, self.signing_key(tx), entry)
+        if entry.notes and (following := matching.notes(tx, self.settings, entry)):
+            self.append(tx, following)
+        return signed
 
     def signing_key(self, tx: Tx) -> keys.SigningKey:
         if self._key is None or self._key.public != tx.state.public_key:
