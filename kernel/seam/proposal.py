@@ -145,7 +145,7 @@ Handle = Annotated[str, Field(strict=True, pattern=r"^[mn][0-9]{1,12}$")]
 Cron = Annotated[str, Field(strict=True, max_length=120), AfterValidator(_five_field_cron)]
 Score = Annotated[float, Field(strict=True, ge=0, le=1)]
 # A time without an offset is on the subject's own clock.
-LocalTime = Annotated[Moment, BeforeValidator(written_time)]
+LocalTime = Annotated[Moment, BeforeValidator(written_time), WithJsonSchema({"type": "string"}, "serialization")]
 
 
 class Claim(Frozen):
