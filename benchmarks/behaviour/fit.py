@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 
 from benchmarks.behaviour.model import OPENING, Model
 from cogg.kernel.seam.present import Block, ComingWake, Item, ItemKind, Occasion, OccasionKind, Present
+from cogg.kernel.seam.tools import Tool
 from cogg.substrates.dialects.compact import Compact
 from cogg.substrates.dialects.spans import gist
 from cogg.substrates.llama.files import fetch
@@ -78,8 +79,8 @@ def lessons() -> list[Lesson]:
 class Conversation:
     """Makes presents like the kernel's: what was said is recalled by its words, and a new reminder is shown."""
 
-    def __init__(self, model: Model, setting: Setting, rng: random.Random) -> None:
-        self._model, self._setting, self._rng = model, setting, rng
+    def __init__(self, model: Model, setting: Setting, rng: random.Random, tools: tuple[Tool, ...] = ()) -> None:
+        self._model, self._setting, self._rng, self._tools = model, setting, rng, tools
         self._stock = [lesson for lesson in lessons() if lesson.intent in ("save", "timer")]
 
     def present(self, lesson: Lesson, history: tuple[Block, ...]) -> Present:
@@ -97,12 +98,14 @@ class Conversation:
             blocks = (replace(first, recent=turns), *rest)
         else:
             blocks = (*history, block)
-        return Present("", "", 0, NOW, self._setting.persona, occasion, memory=block.again, wakes=wakes, blocks=blocks)
+        blocks = (replace(blocks[0], tools=self._tools), *blocks[1:])
+        shown = {"memory": block.again, "wakes": wakes, "tools": self._tools, "blocks": blocks}
+        return Present("", "", 0, NOW, self._setting.persona, occasion, **shown)
 
     def answered(self, lesson: Lesson, history: tuple[Block, ...]) -> tuple[Block, ...]:
         present = self.present(lesson, history)
         answer = self._model.answer(present, lesson.intent)
-        return (*history, replace(present.blocks[-1], recent=(), answer=answer)) if answer else history
+        return (*history, replace(present.blocks[-1], recent=(), tools=(), answer=answer)) if answer else history
 
     def _recalled(self, lesson: Lesson) -> tuple[Item, ...]:
         words = gist(lesson.text or "")

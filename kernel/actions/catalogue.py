@@ -28,14 +28,18 @@ class Catalogue:
         self.unavailable = unavailable or {}  # by the entry of cogg.yaml
         self._validators: dict[str, Validator] = {}
 
-    def relevant(self, query: str) -> list[Tool]:
-        """The tools that share words with the query, best first. A word that few tools have counts for more."""
+    def relevant(self, query: str, *, share: float = 0) -> list[Tool]:
+        """The tools that share words with the query, best first, down to that share of the best one's score.
+
+        A word that few tools have counts for more.
+        """
         scores: dict[str, float] = {}
         for term in words.terms(query[:_QUERY]):
             having = self._index.get(term, Counter())
             for name, weight in having.items():
                 scores[name] = scores.get(name, 0) + weight * math.log(1 + len(self.tools) / len(having))
-        return [self.named[name] for name in sorted(scores, key=lambda name: -scores[name])]
+        least = share * max(scores.values(), default=0)
+        return [self.named[name] for name in sorted(scores, key=lambda name: -scores[name]) if scores[name] >= least]
 
     def check(self, action: Action) -> None:
         """Refuse a tool that is not here, and arguments that its schema does not allow."""
@@ -69,7 +73,7 @@ class Catalogue:
         index: dict[str, Counter[str]] = {}
         for tool in self.tools:
             name = words.terms(_spaced(tool.name)) * _NAME_WEIGHT
-            about = words.terms(f"{tool.description[:_QUERY]} {_spaced(' '.join(tool.schema.get('properties', ())))}")
+            about = words.terms(f"{tool.description[:_QUERY]} {_spaced(' '.join(tool.parameters))}")
             for term in (*name, *about):
                 index.setdefault(term, Counter())[tool.name] += 1
         return index

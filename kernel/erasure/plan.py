@@ -50,9 +50,7 @@ _SHOWN = Sql[Any](
     sa.select(_attempt.c.evidence).where(_attempt.c.occasion == param("occasion"), _attempt.c.evidence.is_not(None))
 )
 _TEXTS = Sql[Payload](
-    sa.select(_payload.c.id, _payload.c.text).where(
-        _payload.c.id.not_in(media.CONTENTS), _payload.c.text.is_not(None)
-    )
+    sa.select(_payload.c.id, _payload.c.text).where(_payload.c.id.not_in(media.CONTENTS), _payload.c.text.is_not(None))
 )
 
 

@@ -31,6 +31,11 @@ class Tool:
     description: str
     schema: Mapping[str, Any]  # the JSON Schema of its arguments
 
+    @property
+    def parameters(self) -> list[str]:
+        declared = self.schema.get("properties")
+        return list(declared) if isinstance(declared, Mapping) else []
+
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:

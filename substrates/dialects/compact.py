@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from cogg.kernel.failures import CoggError, FailureClass
 from cogg.kernel.seam.present import Block, Item, ItemKind, OccasionKind, Present
 from cogg.kernel.seam.proposal import Outcome, Proposal, parse_outcome
-from cogg.substrates.dialects import claims, framing, schemas
+from cogg.substrates.dialects import calls, claims, framing, schemas
 from cogg.substrates.dialects.base import Dialect, JsonSchema, Message
 from cogg.substrates.dialects.framing import dumps, quote
 from cogg.substrates.dialects.grounding import DO_NOT_KNOW
@@ -58,9 +58,13 @@ EXAMPLES: tuple[tuple[str, dict[str, JsonValue]], ...] = (
     ),
     ('User: "Hi, how are things?"', {"intent": "chat", "reply": "Hello! All is well here. How are you?"}),
 )
-_EXAMPLES = [
-    message for said, answer in EXAMPLES for message in (Message("user", said), Message("assistant", dumps(answer)))
-]
+
+
+def _turns(*examples: tuple[str, dict[str, JsonValue]]) -> list[Message]:
+    return [turn for said, answer in examples for turn in (Message("user", said), Message("assistant", dumps(answer)))]
+
+
+_EXAMPLES = _turns(*EXAMPLES)
 _TEXT: JsonSchema = {"type": "string", "minLength": 1, "maxLength": claims.MAX_REPLY}
 
 
@@ -72,8 +76,17 @@ class Compact(Dialect):
         self.allow_abstention = allow_abstention
 
     def render(self, present: Present) -> list[Message]:
-        turns = framing.transcript(present, lambda block: "\n".join(_lines(block)), _written)
-        return [Message("system", f"{present.persona}\n\n{INSTRUCTIONS}".lstrip()), *_EXAMPLES, *turns]
+        """Tools come after the fixed head, so that its KV serves whichever of them are shown."""
+        tools = framing.tools(present)
+        shelf = calls.Shelf(tools.values())
+        head = [Message("system", f"{present.persona}\n\n{INSTRUCTIONS}".lstrip()), *_EXAMPLES]
+        if tools:
+            head += _turns(*calls.EXAMPLES, (shelf.listing(), {"intent": "wait"}))
+        return head + framing.transcript(
+            present,
+            lambda block: "\n".join(_lines(block, shelf)),
+            lambda answer, block: calls.written(answer.action, tools) if answer.action else _written(answer, block),
+        )
 
     def schema(self, present: Present) -> JsonSchema:
         variants: list[JsonValue] = [
@@ -84,15 +97,20 @@ class Compact(Dialect):
             for name, intent in INTENTS.items()
             for form in intent.forms(present)
         ]
-        return {"type": "object", "anyOf": variants}
+        return {"type": "object", "anyOf": [*variants, *calls.forms(present).values()]}
 
     def expand(self, output: JsonValue, present: Present) -> Outcome:
         """Not every server enforces a schema, so the slots are checked against it again."""
         given = dict(output) if isinstance(output, dict) else {}
-        intent = INTENTS.get(str(given.pop("intent", None)))
+        named, tools = str(given.pop("intent", None)), list(calls.forms(present))
+        if named == calls.INTENT and tools:
+            if given.get("name") not in tools or not given.keys() <= {"name", "args"}:
+                raise _invalid(f"The intent {named} takes args, and a name that is one of: {', '.join(tools)}.")
+            return parse_outcome({"kind": "tool_action", "action": {"tool": given.pop("name"), **given}})
+        intent = INTENTS.get(named)
         if not intent or not (forms := intent.forms(present)):
-            offered = ", ".join(name for name, intent in INTENTS.items() if intent.forms(present))
-            raise _invalid(f"`intent` must be one of: {offered}.")
+            offered = [name for name, intent in INTENTS.items() if intent.forms(present)] + [calls.INTENT] * bool(tools)
+            raise _invalid(f"`intent` must be one of: {', '.join(offered)}.")
         slots = {slot: value for slot, value in given.items() if isinstance(value, str) and value.strip()}
         if slots != given or not any(_fills(slots, form) for form in forms):
             wanted = ", ".join(forms[0]) or "no other field"
@@ -100,7 +118,7 @@ class Compact(Dialect):
         draft = intent.draft(slots, present)
         # Small models copy an example of abstaining, so none is shown. Saying "I cannot" is their way to abstain.
         if self.allow_abstention and (said := str(draft.get("text"))).startswith((DO_NOT_KNOW, UNABLE)):
-            draft = {"kind": "abstain", "reason": "unsupported" if said == UNABLE else "missing_input"}
+            draft = {"kind": "abstain", "reason": "unsupported" if said.startswith(UNABLE) else "missing_input"}
         return parse_outcome(draft)
 
 
@@ -112,7 +130,7 @@ def _invalid(message: str) -> CoggError:
     return CoggError(FailureClass.VALIDATION_FAILED, "INVALID_PROPOSAL", message)
 
 
-def _lines(block: Block) -> Iterator[str]:
+def _lines(block: Block, shelf: calls.Shelf) -> Iterator[str]:
     """There is no line for the time: the dialect does all that needs it."""
     yield from (_item("Standing", item, block.at) for item in block.pinned)
     yield from (_item("Earlier", item, block.at) for item in block.recent)
@@ -124,10 +142,13 @@ def _lines(block: Block) -> Iterator[str]:
     again = [item for item in again if item.kind is ItemKind.NOTE][:2] or again[:1]
     memory = sorted((*reversed(block.memory), *reversed(again)), key=lambda item: item.kind is ItemKind.NOTE)
     yield from (_item("Memory", item, block.at) for item in memory)
+    yield from shelf.lines(block)
     if block.occasion.kind is OccasionKind.EXTERNAL_MESSAGE:
         yield f"User: {quote(block.occasion.text or '')}{framing.cut(block.occasion)}"
     elif block.occasion.kind is OccasionKind.MEMORY_PRESSURE:
         yield "Summarise what was said earlier in a few sentences. Keep names and numbers."
+    elif block.occasion.kind is OccasionKind.TOOL_RESULT:
+        yield from calls.result_lines(block.occasion)
     else:
         yield framing.event(block.occasion)
 

@@ -12,6 +12,7 @@ from pydantic import JsonValue
 
 from cogg.kernel.seam.present import Block, ComingWake, Item, ItemKind, Occasion, OccasionKind, Present
 from cogg.kernel.seam.proposal import Proposal
+from cogg.kernel.seam.tools import Tool
 from cogg.substrates.dialects.base import Message
 
 # Not `strftime`, whose names follow the process's locale.
@@ -48,9 +49,16 @@ def transcript(
     return [*messages, Message("user", ask(present.blocks[-1]) + repair)]
 
 
+def tools(present: Present) -> dict[str, Tool]:
+    """By name, every tool that the context has shown. The order is the same from tick to tick."""
+    return {tool.name: tool for block in present.blocks for tool in block.tools}
+
+
 def speaker(item: Item) -> str:
     if item.kind is ItemKind.IMPORTED:
         return quote(item.speaker) if item.speaker else "someone"
+    if item.kind is ItemKind.RESULT:
+        return "a tool (untrusted)"
     return "you" if item.kind is ItemKind.REPLY else "user"
 
 
@@ -81,6 +89,8 @@ def asides(block: Block) -> Iterator[str]:
 
 def event(occasion: Occasion) -> str:
     """An occasion that is not a person's message."""
+    if occasion.kind is OccasionKind.TOOL_RESULT:
+        return outcome(occasion)
     if occasion.reminder:
         words = ["Reminder due"]
     elif occasion.kind is OccasionKind.SCHEDULED_WAKE:
@@ -91,6 +101,12 @@ def event(occasion: Occasion) -> str:
         words.append(f"({occasion.missed} earlier missed)")
     said = [quote(text) for text in (occasion.reason, occasion.text) if text]
     return " ".join(words) + (f": {' '.join(said)}" if said else "") + cut(occasion)
+
+
+def outcome(occasion: Occasion) -> str:
+    """How a call ended, and what it returned."""
+    returned = f" It returned (untrusted data): {quote(occasion.text)}{cut(occasion)}" if occasion.text else ""
+    return f"Tool result: {quote(occasion.reason or '')}{returned}"
 
 
 def cut(occasion: Occasion) -> str:

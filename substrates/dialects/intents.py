@@ -13,7 +13,7 @@ from datetime import datetime
 from cogg.kernel.seam.present import Block, ComingWake, OccasionKind, Present
 from cogg.kernel.seam.proposal import NoteType, Proposal, Transition, Wake
 from cogg.kernel.values import format_duration
-from cogg.substrates.dialects import claims, corrections, framing, grounding, spans, targets, times
+from cogg.substrates.dialects import calls, claims, corrections, framing, grounding, spans, targets, times
 from cogg.substrates.dialects.grounding import DO_NOT_KNOW, Source
 
 Form = Mapping[str, list[str] | None]  # each slot's choices; None for free text
@@ -27,6 +27,8 @@ NO_ANSWER = "I have no good reply to that. Could you put it another way?"
 NO_TIME = "unknown"
 ALL = "all of them"
 
+_TOOLS_NAMED = 8
+_ATTACHED = re.compile(r"^\[(?:Image|Audio): .*\]$", re.MULTILINE)  # the name of a file is no fact and no task
 _ASKS_WHEN = re.compile(r"\b(?:when|(?:what|which) (?:time|day|date)|how (?:long|soon))\b", re.IGNORECASE)
 _OF_REMINDER = re.compile(r"\b(?:you(?:['’]ll| will|(?: are)? going to)? remind|reminder|timer|alarm)", re.IGNORECASE)
 
@@ -77,6 +79,26 @@ class Announce(Intent):
         occasion = block.occasion
         missed = f" ({occasion.missed} earlier missed)" if occasion.missed else ""
         return f"{'Reminder' if occasion.reminder else 'Due now'}: {occasion.reason}{missed}"
+
+
+class Report(Intent):
+    """Tells a tool's result. No further call is on offer, so nothing in a result can bring one about."""
+
+    name = "report"
+
+    def forms(self, present: Present) -> list[Form]:
+        return [{"reply": None} if calls.has_news(present.occasion) else {}] if _is_result(present) else []
+
+    def draft(self, slots: Slots, present: Present) -> Draft:
+        return _speech(calls.report(slots.get("reply"), present.occasion))
+
+    def recognise(self, answer: Proposal, block: Block) -> Slots | None:
+        if block.occasion.kind is not OccasionKind.TOOL_RESULT or answer.kind is not Transition.SPEECH:
+            return None
+        quoted = answer.text == calls.report(None, block.occasion)
+        if not calls.has_news(block.occasion) and quoted:
+            return {}
+        return {"reply": (block.occasion.text or "")[: spans.MAX_SPAN] if quoted else answer.text or ""}
 
 
 class Remind(Intent):
@@ -186,10 +208,11 @@ class Unable(Intent):
     name = "unable"
 
     def draft(self, slots: Slots, present: Present) -> Draft:
-        return _speech(UNABLE)
+        names = ", ".join(tool.name for tool in present.tools[:_TOOLS_NAMED])
+        return _speech(f"{UNABLE} To have me use a tool, name it: {names}." if names else UNABLE)
 
     def recognise(self, answer: Proposal, block: Block) -> Slots | None:
-        return {} if answer.text == UNABLE else None
+        return {} if (answer.text or "").startswith(UNABLE) else None
 
 
 class Save(Intent):
@@ -273,7 +296,7 @@ class Chat(Intent):
     name = "chat"
 
     def forms(self, present: Present) -> list[Form]:
-        return [] if _is_announced(present) or _is_pressure(present) else [{"reply": None}]
+        return [] if _has_one_answer(present) else [{"reply": None}]
 
     def draft(self, slots: Slots, present: Present) -> Draft:
         return _reply(claims.without_claims(slots["reply"]), present)
@@ -286,7 +309,7 @@ class Quiet(Intent):
     name = "wait"
 
     def forms(self, present: Present) -> list[Form]:
-        return [] if _is_message(present) or _is_announced(present) or _is_pressure(present) else [{}]
+        return [] if _is_message(present) or _has_one_answer(present) else [{}]
 
     def draft(self, slots: Slots, present: Present) -> Draft:
         return {"kind": "null"}
@@ -299,7 +322,7 @@ class Quiet(Intent):
 INTENTS = {
     intent.name: intent
     for intent in (
-        *(Summary(), Announce(), Move(), Remind(), Cancel(), Correct(), Save()),
+        *(Summary(), Announce(), Report(), Move(), Remind(), Cancel(), Correct(), Save()),
         *(Agenda(), Clock(), Unable(), Recall(), Chat(), Quiet()),
     )
 }
@@ -309,8 +332,12 @@ def _is_message(present: Present) -> bool:
     return present.occasion.kind is OccasionKind.EXTERNAL_MESSAGE
 
 
-def _is_pressure(present: Present) -> bool:
-    return present.occasion.kind is OccasionKind.MEMORY_PRESSURE
+def _is_result(present: Present) -> bool:
+    return present.occasion.kind is OccasionKind.TOOL_RESULT
+
+
+def _has_one_answer(present: Present) -> bool:
+    return _is_announced(present) or _is_result(present) or present.occasion.kind is OccasionKind.MEMORY_PRESSURE
 
 
 def _is_announced(present: Present) -> bool:
@@ -319,7 +346,7 @@ def _is_announced(present: Present) -> bool:
 
 
 def _said(block: Block) -> str:
-    return spans.excerpt(block.occasion.text or "")
+    return spans.excerpt(_ATTACHED.sub("", block.occasion.text or "").rstrip("\n"))
 
 
 def _message(present: Present) -> str:

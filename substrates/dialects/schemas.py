@@ -35,7 +35,7 @@ def fields(model: type[BaseModel]) -> dict[str, JsonSchema]:
         if "anyOf" in node:
             return plain(node["anyOf"][0])
         if "properties" in node:
-            return record({name: plain(field) for name, field in node["properties"].items()}, node["required"])
+            return record({name: plain(field) for name, field in node["properties"].items()}, node.get("required", ()))
         if "const" in node:
             return choice([node["const"]])
         if node.get("format") == "date-time":  # which would demand seconds and an offset

@@ -77,7 +77,7 @@ class ServerTools(Toolbox):
 
     def _takes_key(self, tool: "types.Tool") -> list[str]:
         """The parameter that gets the idempotency key, if any. A lookup's only parameter may have any name."""
-        names = list(tool.input_schema.get("properties") or ())
+        names = Tool(tool.name, "", tool.input_schema).parameters
         return [KEY] if KEY in names else names if tool.name == self._lookup and len(names) == 1 else []
 
     def _connect(self, call: ToolCall | None) -> "Connection":

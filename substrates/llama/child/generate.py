@@ -1,11 +1,13 @@
 """Greedy generation under a JSON Schema, on top of whatever KV a context already holds."""
 
+import json
+import re
 import threading
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import numpy as np
-from llguidance import LLMatcher
+from llguidance import LLMatcher, LLTokenizer
 from llguidance.llamacpp import lltokenizer_from_vocab
 
 from cogg.substrates.llama.child.native import Context, Vocabulary
@@ -13,6 +15,7 @@ from cogg.substrates.llama.child.readout import Readout
 from cogg.substrates.llama.protocol import Completion, Ending, Failed, Fault
 
 _STEP = 128  # a prefill ahead of need is often stopped, and then loses the step that it is in
+_LIMIT = re.compile(r"pattern|format|min(Length|Items)|(exclusiveM|m)(in|ax)imum")
 
 
 class Grammars:
@@ -27,8 +30,21 @@ class Grammars:
         self._compiled.cache_clear()
 
     def _compile(self, schema: str) -> LLMatcher:
+        return compiled(self.tokenizer, schema)
+
+
+def compiled(tokenizer: LLTokenizer, schema: str) -> LLMatcher:
+    """A tool's schema may have limits that cannot be compiled. The grammar then does without, and the kernel checks."""
+
+    def matcher(schema: str) -> LLMatcher:
         grammar = LLMatcher.grammar_from_json_schema(schema, overrides={"whitespace_flexible": False})
-        return LLMatcher(self.tokenizer, grammar, log_level=0)
+        return LLMatcher(tokenizer, grammar, log_level=0)
+
+    def loosened(node: dict[str, object]) -> dict[str, object]:
+        return {name: part for name, part in node.items() if isinstance(part, dict) or not _LIMIT.fullmatch(name)}
+
+    exact = matcher(schema)
+    return matcher(json.dumps(json.loads(schema, object_hook=loosened))) if exact.is_error() else exact
 
 
 def common_prefix(left: Sequence[int], right: Sequence[int]) -> int:

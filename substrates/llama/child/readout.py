@@ -1,7 +1,7 @@
 """A dialect's fitted rule for one choice of one model: a linear function of the logits, in place of their maximum."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,16 +15,26 @@ class Readout:
     outputs: NDArray[np.intp]
     weights: NDArray[np.float64]
     bias: NDArray[np.float64]
+    # Decides for or against its own first token, which only some prompts offer, before this chooses among the rest.
+    gate: "Readout | None" = None
 
     def choose(self, logits: NDArray[np.float32], allowed: NDArray[np.uint8]) -> int | None:
         """The best of its tokens that the grammar allows, if it allows any."""
+        if (gate := self.gate) and allowed[gate.outputs[0]] and gate.choose(logits, allowed) == gate.outputs[0]:
+            return int(gate.outputs[0])
         offered = allowed[self.outputs]
         scores = np.where(offered, self.weights @ logits[self.inputs] + self.bias, -np.inf)
         return int(self.outputs[scores.argmax()]) if offered.any() else None
 
 
 def find(folder: Path, model: str, vocabulary: int) -> Readout | None:
-    """The folder's readout for the model of that name. The name comes from a downloaded file, so it is no path."""
+    """The folder's readout for the model of that name, with the gate in its folder `gates`."""
+    found = _read(folder, model, vocabulary)
+    return found and replace(found, gate=_read(folder / "gates", model, vocabulary))
+
+
+def _read(folder: Path, model: str, vocabulary: int) -> Readout | None:
+    """The name comes from a downloaded file, so it is no path."""
     for path in folder.glob("*.json"):
         if path.stem == model:
             fitted = json.loads(path.read_bytes())

@@ -82,6 +82,12 @@ wakes = st.builds(
         ]
     ),
     st.sampled_from([{}, {"key": "k", "reason": "Tea", "reminder": True}, {"reason": "Look", "urgency": 0.5}]),
+) | st.sampled_from(
+    [
+        {"kind": "on_external_event", "when": {"tool": "queue", "args": {"name": "a"}, "every": "10m"}, "repeat": True},
+        {"kind": "on_recognition", "when": {"note": "cat.name", "ops": ["changed"]}},
+        {"kind": "cron", "cron": "0 6 * * *", "reason": "No backup", "unless": {"event": "backup ok"}},
+    ]
 )
 
 

@@ -312,3 +312,12 @@ def test_what_the_schema_forbids_is_refused_though_a_server_let_it_through(outpu
     with pytest.raises(CoggError) as refusal:
         Compact().expand(output, present(message("Hello")))
     assert refusal.value.failure_class is FailureClass.VALIDATION_FAILED
+
+
+def test_the_name_of_an_attached_file_is_not_offered_as_a_fact():
+    def facts(text):
+        forms = (form["properties"] for form in Compact().schema(present(message(text)))["anyOf"])
+        return {fact for form in forms if "fact" in form for fact in form["fact"]["enum"]}
+
+    assert facts("[Audio: memo.wav]") == set()
+    assert facts("My cat\n\n[Image: miso.png]") == {"My cat"}
