@@ -1,5 +1,9 @@
 """What only a store on a server can meet: other machines, frozen workers, restarts, passwords and its own files."""
 
+import gc
+import importlib
+import pkgutil
+import re
 import shutil
 import signal
 import threading
@@ -16,6 +20,7 @@ import cogg
 from cogg.flows import sharing
 from cogg.flows.resident import Resident
 from cogg.kernel.store import migrations, payloads, schema
+from cogg.kernel.store.statements import Sql
 from cogg.schedules.sharing import Standing
 from cogg.testing import remember, remind, speech
 from tests.kernel.test_forgetting import MARKER, marked, traces  # noqa: F401
@@ -157,6 +162,20 @@ def test_a_password_comes_from_the_environment_and_is_in_no_error(project, clust
             project.configure(runtime={"database": url}).open().status()
         assert "hunter2" not in "".join(traceback.format_exception(refused.value))
     assert traces(project.data_dir, "hunter2") == []
+
+
+def test_the_server_can_plan_every_prebuilt_statement(project, cluster):
+    project.call("message", "Hello.")
+    for module in pkgutil.walk_packages(cogg.kernel.__path__, "cogg.kernel."):
+        if "migrations" not in module.name:
+            importlib.import_module(module.name)
+    texts = {it.postgres.start for it in gc.get_objects() if type(it) is Sql}
+    queries = [text for text in texts if not text.startswith("CREATE") and not re.search(r"\bspend\b", text)]
+    assert len(queries) > 100
+    with cluster.connect(project.database) as connection:
+        connection.execute("SET search_path = cogg_physalia")
+        for query in queries:
+            connection.execute(f"EXPLAIN {query}", dict.fromkeys(re.findall(r"%\((\w+)\)s", query)))
 
 
 def test_reading_creates_nothing(project, cluster):
