@@ -4,7 +4,20 @@ import argparse
 import subprocess
 import sys
 
-NAMES = ("tick", "up", "http", "memory", "custody", "llama", "behaviour", "recall")
+NAMES = (
+    "tick",
+    "up",
+    "http",
+    "tools",
+    "watches",
+    "council",
+    "skills",
+    "memory",
+    "custody",
+    "llama",
+    "behaviour",
+    "recall",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: all of {', '.join(NAMES)}")

@@ -64,7 +64,8 @@ class Agenda:
             error = health.as_error(route[first])
             then = "" if until == NEVER else f" It is tried again at {self._spoken(until)}."
             waits.append(Wait(until, error.message + then, row, error))
-        if not (person or row.action) and self._spaced_at > self._tx.now:
+        in_round = row.action and not row.code  # one that has failed is spaced like any other tick
+        if not (person or in_round) and self._spaced_at > self._tx.now:
             reason = f"Self-started ticks are spaced, so the next can start at {self._spoken(self._spaced_at)}."
             waits.append(Wait(self._spaced_at, reason, row))
         return max((wait for wait in waits if wait.until > self._tx.now), key=lambda wait: wait.until, default=None)

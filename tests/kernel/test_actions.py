@@ -199,14 +199,23 @@ def test_a_model_that_repeats_a_call_stops_at_the_round_limit_and_is_charged(equ
     mind.always(call("append", text="again"))
     subject = equip(mind, limits={"max_recursive_cogg_rounds": 3})
     subject.event("The door opened.")
-    results = [subject.tick() for _ in range(5)]
+    results = [subject.tick() for _ in range(3)]
+    assert subject.status().budget["max_internal_ticks_per_hour"].used == 1
+    results += [subject.tick() for _ in range(2)]
     assert [it.status for it in results] == ["committed"] * 3 + ["failed", "waiting"]
     assert (results[3].error.code, len(effects()), mind.presents[-1].tools) == ("ROUND_LIMIT", 3, ())
     budget = subject.status().budget
-    assert budget["max_internal_ticks_per_hour"].used == 1
     assert budget["max_tokens_per_hour"].used > 10 * len(mind.presents)
     assert [it.state for it in subject.inbox()] == ["set_aside"]
     assert subject.verify().ok
+
+
+def test_a_round_that_keeps_being_stopped_is_spaced(equip, script, clock):
+    subject = equip(script)
+    script.answers(call("fetch"))
+    script.always(cogg.SubstrateError(cogg.FailureClass.CANCELLED, "STOPPED", "Stopped."))
+    subject.event("The door opened.")
+    assert [subject.tick().status for _ in range(3)] == ["committed", "cancelled", "waiting"]
 
 
 def test_a_persons_rounds_do_not_wait_behind_a_wake_that_has_no_budget(equip, script, clock):

@@ -38,9 +38,12 @@ def upgrade() -> None:
         sa.Column("text", LONG),
         sa.Column("reason", LONG),
         sa.Column("key", LONG),
+        sa.Column("lineage", LONG),
+        sa.Column("deadline", LONG),
         sa.Column("seals", sa.String),
         sa.Column("wake", LONG),
         sa.Column("cause", LONG),
+        sa.Column("files", sa.Integer, nullable=False),
         sa.Column("missed", sa.Integer, nullable=False),
         sa.Column("urgency", sa.Float, nullable=False),
         sa.Column("deliver_by", LONG),
@@ -122,6 +125,23 @@ def upgrade() -> None:
     op.create_index("attempt_running", "attempt", ["id"], sqlite_where=sa.text("state = 'running'"))
     op.create_index("attempt_self_started", "attempt", ["at"], sqlite_where=sa.text("origin != 'person'"))
     op.create_table(
+        "file",
+        sa.Column("id", LONG, primary_key=True),
+        sa.Column("occasion", LONG, nullable=False),
+        sa.Column("type", sa.String, nullable=False),
+        sa.Column("size", sa.Integer, nullable=False),
+        sa.Column("name", LONG, nullable=False),
+        sa.Column("hash", LONG, nullable=False),
+        sa.Column("content", LONG, nullable=False),
+        sa.Column("interruptions", sa.Integer, nullable=False),
+        sa.Column("observation", LONG),
+        sa.Column("attempt", LONG),
+        sa.Column("problem", LONG),
+        sa.Column("notes", sa.String),
+    )
+    op.create_index("ix_file_hash", "file", ["hash"])
+    op.create_index("ix_file_occasion", "file", ["occasion"])
+    op.create_table(
         "receipt",
         sa.Column("attempt", LONG, primary_key=True),
         sa.Column("id", sa.String, nullable=False),
@@ -152,6 +172,15 @@ def upgrade() -> None:
         sa.Column("tries", sa.Integer, nullable=False),
     )
     op.create_index("outbox_unsent", "outbox", ["state", "next_at"], sqlite_where=sa.text("state != 'sent'"))
+    op.create_table(
+        "poll",
+        sa.Column("condition", LONG, primary_key=True),
+        sa.Column("next_at", LONG, nullable=False),
+        sa.Column("checked_at", LONG),
+        sa.Column("seen", LONG),
+        sa.Column("failures", sa.Integer, nullable=False),
+    )
+    op.create_index("ix_poll_next_at", "poll", ["next_at"])
     op.create_table(
         "state",
         sa.Column("id", sa.Integer, primary_key=True),
@@ -255,10 +284,17 @@ def upgrade() -> None:
         sa.Column("generation", LONG, nullable=False),
         sa.Column("due_at", LONG),
         sa.Column("awaits", sa.String),
+        sa.Column("watch", sa.String),
+        sa.Column("cue", LONG),
+        sa.Column("own", sa.Integer, nullable=False),
         sa.Column("body", sa.String, nullable=False),
     )
     op.create_index("ix_wake_awaits", "wake", ["awaits"])
     op.create_index("ix_wake_due_at", "wake", ["due_at"])
+    op.create_index("wake_armed", "wake", ["generation", "key"], sqlite_where=sa.text("watch IS NOT NULL"))
+    op.create_index("wake_cue", "wake", ["watch", "cue"], sqlite_where=sa.text("watch IS NOT NULL"))
+    op.create_index("wake_own", "wake", ["key"], sqlite_where=sa.text("own = 1"))
+    op.create_index("wake_plain", "wake", ["due_at", "key"], sqlite_where=sa.text("watch IS NULL"))
     op.create_table(
         "notice",
         sa.Column("id", LONG, primary_key=True),
@@ -266,6 +302,50 @@ def upgrade() -> None:
         sa.Column("type", sa.String, nullable=False),
         sa.Column("text", LONG, nullable=False),
     )
+    op.create_table(
+        "revision",
+        sa.Column("id", LONG, primary_key=True),
+        sa.Column("key", LONG, nullable=False),
+        sa.Column("text", LONG, nullable=False),
+        sa.Column("stage", sa.String, nullable=False),
+        sa.Column("trial", LONG),
+        sa.Column("open", sa.Integer, nullable=False),
+        sa.Column("seed", sa.String),
+        sa.Column("places", sa.Integer, nullable=False),
+        sa.Column("looks", sa.Integer, nullable=False),
+        sa.Column("tries", sa.Integer, nullable=False),
+        sa.Column("verdict", LONG),
+        sa.Column("adoption", LONG),
+        sa.Column("monitored", LONG, nullable=False),
+    )
+    op.create_index("ix_revision_key", "revision", ["key"])
+    op.create_index("ix_revision_text", "revision", ["text"])
+    op.create_table(
+        "assignment",
+        sa.Column("id", LONG, primary_key=True),
+        sa.Column("revision", LONG, nullable=False),
+        sa.Column("at", LONG, nullable=False),
+        sa.Column("trial", LONG),
+        sa.Column("arm", sa.String),
+        sa.Column("stratum", sa.Integer, nullable=False),
+        sa.Column("episode", LONG),
+        sa.Column("tick", LONG),
+        sa.Column("matched", sa.Integer, nullable=False),
+        sa.Column("applied", sa.Integer, nullable=False),
+        sa.Column("by_model", sa.Integer, nullable=False),
+        sa.Column("result", sa.String),
+        sa.Column("graded", LONG),
+    )
+    op.create_index("assignment_trial", "assignment", ["trial", "arm", "graded"])
+    op.create_index("ix_assignment_episode", "assignment", ["episode"])
+    op.create_index("ix_assignment_revision", "assignment", ["revision"])
+    op.create_table(
+        "grading",
+        sa.Column("id", LONG, primary_key=True),
+        sa.Column("revision", LONG, nullable=False),
+        sa.Column("attempt", LONG),
+    )
+    op.create_index("grading_attempt", "grading", ["revision", "attempt"])
     op.execute("CREATE VIRTUAL TABLE search USING fts5(terms, content='', detail=none, columnsize=0, tokenize='ascii')")
     op.execute("INSERT INTO search (search, rank) VALUES ('automerge', 2), ('crisismerge', 3), ('pgsz', 500)")
     op.execute("CREATE TABLE search_item (item INTEGER PRIMARY KEY, size INTEGER NOT NULL, cues INTEGER NOT NULL)")
