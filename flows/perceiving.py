@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from cogg.flows.assembly import Seat
+from cogg.flows.step import Step
 from cogg.kernel.core import Core
 from cogg.kernel.failures import CoggError, FailureClass, StoreError
 from cogg.kernel.perception import admitting, files, processing
@@ -14,13 +14,10 @@ from cogg.kernel.tick import reports
 from cogg.kernel.tick.occasion import Chosen
 from cogg.kernel.tick.results import TickResult
 
-if TYPE_CHECKING:
-    from cogg.flows.tick import Step
-
 _STOPS = (FailureClass.CONFLICT, FailureClass.CANCELLED)
 
 
-def observed(seat: Seat, step: "Step", chosen: Chosen) -> Chosen | TickResult:
+def observed(seat: Seat, step: Step, chosen: Chosen) -> Chosen | TickResult:
     """The occasion with its observations as evidence. Only a cancellation or a conflict keeps it from an answer."""
     core, occasion = seat.core, chosen.occasion.id
     try:
@@ -35,7 +32,7 @@ def observed(seat: Seat, step: "Step", chosen: Chosen) -> Chosen | TickResult:
         return replace(chosen, evidence=admitting.as_evidence(tx, core.settings, occasion, chosen.evidence))
 
 
-def _process(core: Core, step: "Step", file: File, senses: Sequence[Sense], cancelled: Callable[[], bool]) -> None:
+def _process(core: Core, step: Step, file: File, senses: Sequence[Sense], cancelled: Callable[[], bool]) -> None:
     with core.read() as tx:
         media = files.load(tx, file)
     if media is None:

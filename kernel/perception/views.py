@@ -68,8 +68,9 @@ def content(core: Core, number: int) -> Media:
 
 def _stored(core: Core, tx: Tx, file: File) -> StoredMedia:
     row, digest = tx.need(Inbox, file.occasion), payloads.read(tx, file.hash)
+    gone = digest == payloads.ERASED
     reached = {
-        MediaState.FORGOTTEN: digest == payloads.ERASED,
+        MediaState.FORGOTTEN: gone,
         MediaState.ADMITTED: file.notes,
         MediaState.FAILED: file.problem,
         MediaState.DROPPED: not row.open and row.tick is None,
@@ -86,8 +87,8 @@ def _stored(core: Core, tx: Tx, file: File) -> StoredMedia:
         hash=digest,
         state=next((state for state, holds in reached.items() if holds), MediaState.RECEIVED),
         substrate=tx.need(Attempt, file.attempt).substrate if file.attempt else None,
-        observation=payloads.read(tx, file.observation),
-        problem=payloads.read(tx, file.problem),
+        observation=None if gone else payloads.read(tx, file.observation),
+        problem=None if gone else payloads.read(tx, file.problem),
         tick=row.tick,
-        notes=tuple(f"n{item}" for item in admitting.notes_of(file)),
+        notes=() if gone else tuple(f"n{item}" for item in admitting.notes_of(file)),
     )

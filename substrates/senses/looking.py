@@ -4,7 +4,7 @@ from cogg.kernel.seam.media import Forecast
 from cogg.kernel.seam.substrate import Profile
 
 # The same for every message, so that one description serves each time that the image is sent.
-PROMPT = "Describe this image in detail, and copy any text in it."
+PROMPT = "Describe this image in one paragraph, and copy any text in it."
 _DESCRIPTION_TOKENS = 1024
 
 

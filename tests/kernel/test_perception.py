@@ -9,6 +9,9 @@ import pytest
 
 import cogg
 from cogg import Attachment
+from cogg.flows.assembly import Assembly
+from cogg.flows.config.load import load
+from cogg.flows.tick import tick
 from cogg.kernel.seam.media import MAX_FILE_BYTES, Forecast, Sense
 from cogg.kernel.seam.substrate import Answer, Capability, Price, Profile, Usage
 from cogg.testing import Script, abstain, call, outage, remember, remind, speech
@@ -81,6 +84,21 @@ def test_a_file_is_received_then_processed_then_admitted(seeing):
     assert (states(subject), subject.recall("ginger piano").items[0].id) == (["admitted"], note.id)
     assert subject.media_file(1).data == CAT.data
     assert subject.verify(rebuild=True).ok
+
+
+def test_perceiving_is_a_step_of_the_tick(project, seeing):
+    seeing(Organ())[0].submit(attach=[CAT])
+    steps = []
+
+    def step(function, *args, **kwargs):
+        steps.append(function.__name__)
+        return function(*args, **kwargs)
+
+    mind = Script()
+    mind.always(speech("I see."))
+    with closing(Assembly(load(project.config), {"mind": mind, "eyes": Organ()})) as assembly:
+        tick(assembly.seat("physalia"), step)
+    assert steps[:3] == ["occasion", "perceive", "present"]
 
 
 def test_the_context_goes_on_without_the_observation_becoming_the_models_own_answer(seeing):
@@ -325,8 +343,8 @@ def test_files_travel_with_an_export(project, seeing, tmp_path):
     subject.message(attach=[CAT])
     subject.submit(attach=[MEMO])
     subject.export(tmp_path / "out.cogg")
-    project.configure(runtime={"data_dir": "elsewhere"})
-    restored = project.open()
+    project.configure(subjects={"twin": {"timezone": "UTC"}})
+    restored = project.open("twin")
     restored.restore(tmp_path / "out.cogg")
     assert (restored.media(), restored.media_file(2).data) == (subject.media(), MEMO.data)
 

@@ -1,9 +1,12 @@
 """Real speech through Whisper, and a real image through SmolVLM. Run with `-m slow`."""
 
+import contextlib
 import re
+import socket
 import subprocess
 from pathlib import Path
 
+import httpx
 import psutil
 import pytest
 
@@ -52,6 +55,25 @@ def test_an_image_goes_through_mtmd_and_is_recalled_after_a_restart(project):
     (with_eyes(project).folder / "a.png").write_bytes(png(256))
     assert project.run("message", "--attach", "a.png", "--json", timeout=600).json["unperceived"] == []
     assert "red circle" in project.run("message", "What was in the image?").out.lower()
+
+
+def test_an_image_goes_through_llama_servers_chat_completions(project):
+    model, projector = smolvlm()
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    options = ["--host", "127.0.0.1", "--port", port, "--threads", "1", "--ctx-size", "4096", "--log-disable"]
+    server = project.enter_context(subprocess.Popen(["llama-server", "-m", model, "--mmproj", projector, *options]))
+    project.callback(server.kill)
+
+    def ready():
+        with contextlib.suppress(httpx.TransportError):
+            return httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success
+
+    wait_for(ready)
+    eyes = {"base_url": f"http://127.0.0.1:{port}/v1", "model": "any", "parameters": {"temperature": 0}}
+    subject = with_sense(project, kind="openai", capabilities=["vision"], max_output_tokens=40, **eyes).open()
+    assert subject.message(attach=[Attachment("a.png", png(256))]).unperceived == ()
+    assert "red" in subject.media().media[0].observation.lower()
 
 
 @pytest.mark.parametrize(
