@@ -9,6 +9,8 @@ import pytest
 import cogg
 from cogg.flows.watching import MAX_READ
 from cogg.testing import null, remember, speech
+from tests import mcp_server
+from tests.project import Project, wait_for
 
 MINUTE, HOUR = timedelta(minutes=1), timedelta(hours=1)
 
@@ -258,3 +260,30 @@ def test_a_watched_result_is_not_the_persons_word_and_sets_no_rule(shop, project
     pass_time(subject, clock, HOUR)
     assert "cannot set a rule" in script.presents[1].repair
     assert subject.recall("obey").items[0].kind == "result"
+
+
+def test_a_process_that_is_killed_in_a_check_of_an_mcp_tool_claims_no_silence(project, tmp_path):
+    tools = {"log": mcp_server.entry(tmp_path)}
+    watch = {"unless": {"tool": "log.slow", "args": {"seconds": 30}}, "after": "1s", "reason": "Stuck"}
+    project.configure(subject={"tools": {"log.slow": "allow"}, "watches": {"log": watch}}, tools=tools)
+    ticking = project.start("tick")
+    wait_for(lambda: mcp_server.Seen(tmp_path).lines("calls.jsonl"))
+    ticking.kill()
+    ticking.wait()
+    subject = project.open()
+    assert [it.key for it in subject.watches()] == ["log"]
+    assert subject.inbox() == ()
+    assert subject.next_due() is not None
+    assert subject.verify().ok
+
+
+def test_watches_and_what_they_saw_travel_with_an_export(project, script, clock, file, tmp_path):
+    subject = project.open()
+    subject.watch("The list", when={"file": file})
+    subject.export(tmp_path / "physalia.cogg", passphrase="a long passphrase")
+    file.write_text("eggs\n")
+    with Project(tmp_path / "elsewhere") as other:
+        restored = other.open(mind=script)
+        restored.restore(tmp_path / "physalia.cogg", passphrase="a long passphrase")
+        script.answers(speech("Changed."))
+        assert pass_time(restored, clock, MINUTE).speech == "Changed."
