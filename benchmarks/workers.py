@@ -105,13 +105,15 @@ class Pool(ExitStack):
         return [line.split() for line in (self.folder / "calls").read_text().splitlines()]
 
     def rate(self, subjects: list[cogg.Subject], reason: str) -> float:
-        """Ticks a second, from the first call to the last commit."""
+        """Ticks a second, from when every worker has begun until the last call does."""
         before = len(self.calls())
         self.wake(subjects, reason)
         until(lambda: len(self.calls()) >= before + len(subjects))
         until(lambda: all(fired(subject)[reason] for subject in subjects))
-        ended = max(subject.timeline().commits[-1].at.timestamp() for subject in subjects)
-        return len(subjects) / (ended - float(self.calls()[before][1]))
+        calls = self.calls()[before:]
+        times = sorted(float(at) for _, at, *_ in calls)
+        begun = max({pid: float(at) for pid, at, *_ in reversed(calls)}.values())
+        return sum(at > begun for at in times) / (times[-1] - begun)
 
 
 def until(condition) -> None:
@@ -127,7 +129,7 @@ def fired(subject: cogg.Subject) -> Counter[str]:
 
 
 def measure(pool: Pool, cluster: postgres.Cluster) -> bool:
-    subjects, each = pool.subjects, min(12 * pool.slots, len(pool.subjects) // 4)
+    subjects, each = pool.subjects, min(15 * pool.slots, len(pool.subjects) // 4)
     pool.serve()
     pool.hire(1)
     one = pool.rate(subjects[:each], "alone")

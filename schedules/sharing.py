@@ -1,6 +1,7 @@
 """Which of a pool's runs a worker takes, so that each subject stays with the worker that has its context."""
 
 import enum
+import random
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Generic, NamedTuple, TypeVar
 
@@ -9,6 +10,7 @@ from cogg.kernel import clock
 T = TypeVar("T")
 
 HEAD_START = 5 * clock.SECOND  # that the worker with the context has
+_SHUFFLE = clock.SECOND  # runs that are this close come in any order, or every worker would race for the same one
 
 # `schedules` lies below `flows`, so it knows these by name.
 STANDING = "cogg.flows.sharing:standing"
@@ -36,7 +38,8 @@ def choose(
     """The runs to take, best first. Subjects that were `served` here go ahead, but not so far that others starve."""
 
     def place(offer: Offer[T]) -> tuple[bool, int]:
-        return bool(offer.subject), offer.at - HEAD_START * ((offer.config, offer.subject) in served)
+        ahead = HEAD_START if (offer.config, offer.subject) in served else 0
+        return bool(offer.subject), offer.at - ahead + random.randrange(_SHUFFLE)
 
     for offer in sorted(offers, key=place):
         found = standing(offer.config, offer.subject) if offer.subject else Standing.WELCOME

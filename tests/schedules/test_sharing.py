@@ -11,8 +11,8 @@ STANDINGS = {"mine": Standing.WELCOME, "new": Standing.WELCOME, "theirs": Standi
     [
         ({"theirs": HEAD_START - 1, "new": -3000}, ["new"]),
         ({"theirs": HEAD_START}, ["theirs"]),
-        ({"new": HEAD_START - 1, "mine": 0}, ["mine", "new"]),
-        ({"mine": 0, "theirs": HEAD_START + 1}, ["theirs", "mine"]),
+        ({"new": HEAD_START - 1000, "mine": 0}, ["mine", "new"]),
+        ({"mine": 0, "theirs": HEAD_START + 1000}, ["theirs", "mine"]),
         ({"locked": NOW}, []),
         ({"mine": NOW, None: 0}, [None, "mine"]),
     ],
