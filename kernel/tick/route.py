@@ -90,7 +90,7 @@ class Route:
                 if stopped.code != MACHINE_SLEPT:
                     self._count_as_tick(tx)
                     if row.action:
-                        tx.update(Inbox, row.id, code=self.stopped.code)
+                        tx.update(Inbox, row.id, code=stopped.code)
                 if inbox.is_late(row, tx.now) and tx.need(Inbox, row.id).open:
                     inbox.expire(tx, row.id)
                     return reports.settled(core, tx, tx.need(Inbox, row.id))
