@@ -315,6 +315,7 @@ def stored(project):
     return b"".join(file.read_bytes() for file in project.data_dir.rglob("*") if file.is_file()).lower()
 
 
+@pytest.mark.sqlite
 def test_forgetting_reaches_conditions_and_what_was_heard(project, script, clock):
     subject = project.open(mind=script)
     subject.watch("Word from the quokka", when={"event": "Zanzibar ferry"})
@@ -329,6 +330,7 @@ def test_forgetting_reaches_conditions_and_what_was_heard(project, script, clock
     assert subject.verify().ok
 
 
+@pytest.mark.sqlite
 def test_forgetting_a_note_reaches_what_a_watch_told_of_it(project, script, clock):
     subject = project.open(mind=script)
     subject.watch("Look", when={"note": "pet"}, repeat=True)
@@ -348,6 +350,7 @@ def test_forgetting_says_when_cogg_yaml_holds_the_text(project, clock):
     assert keys(subject) == ["backup"]
 
 
+@pytest.mark.sqlite
 def test_forgetting_a_message_ends_the_watch_that_it_asked_for(project, script, clock):
     subject = project.open(mind=script)
     script.answers(asks(when={"event": "quokka"}, reason=""))

@@ -179,6 +179,7 @@ def test_a_path_in_an_event_is_not_one_that_a_person_gave(subject, script, clock
     assert not subject.watches()
 
 
+@pytest.mark.sqlite
 def test_a_tool_is_called_at_its_interval_and_fires_when_its_result_changes(shop, project, script, clock):
     subject = shop()
     subject.watch("The price", when=PRICE, repeat=True)
