@@ -70,7 +70,11 @@ class ResidentWorker(BaseWorker[BaseJobConfiguration, BaseVariables, BaseWorkerR
     def _release_limit_slot(self, flow_run_id: UUID) -> None:
         """A slot that falls free is filled at once, and not at the next poll."""
         super()._release_limit_slot(flow_run_id)
-        if self.is_setup and self._runs_task_group and not (self.beside_loop or self._polling.statistics().tasks_waiting):
+        if (
+            self.is_setup
+            and self._runs_task_group
+            and not (self.beside_loop or self._polling.statistics().tasks_waiting)
+        ):
             self._runs_task_group.start_soon(self._refill)
 
     async def _refill(self) -> None:

@@ -62,7 +62,7 @@ class RuntimeSettings(Frozen):
     )
     worker_timeout: Annotated[Duration, AfterValidator(_worker_timeout)] = Field(
         "30s", validate_default=True, description="On PostgreSQL, how long a frozen or cut-off process keeps its locks."
-    )  # type: ignore[assignment]
+    )
     keys_dir: str | None = Field(
         None, min_length=1, description="Holds a folder of signing keys for each subject. Default: in `data_dir`."
     )

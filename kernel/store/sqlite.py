@@ -12,14 +12,13 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.schema import CreateIndex, CreateTable
 
 from cogg.kernel.failures import StoreError
 from cogg.kernel.store import files, locks, schema, statements
 from cogg.kernel.store.database import BUSY_SECONDS, Database, T, Tx, busy, damaged, unwritable
 from cogg.kernel.store.locks import Phase, TickLock
 from cogg.kernel.store.statements import DIALECT, Sql
-from cogg.kernel.store.tables import Row, table
+from cogg.kernel.store.tables import Row
 
 _NO_LOCK = nullcontext()
 
@@ -56,9 +55,8 @@ class SqliteTx(Tx):
         return self._connection.execute(sql.text, defaults | values).lastrowid or 0
 
     def create(self, models: Iterable[type[Row]]) -> None:
-        for made in map(table, models):
-            for statement in (CreateTable(made), *map(CreateIndex, made.indexes)):
-                self._connection.execute(str(statement.compile(dialect=DIALECT)))
+        for statement in statements.creating(models, DIALECT):
+            self._connection.execute(statement)
 
     @property
     def process(self) -> int:

@@ -1,12 +1,13 @@
 """Core statements, compiled once and run on the driver's own cursor, which costs a tenth of going through an engine."""
 
 from collections import namedtuple
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.sqlite.base import SQLiteCompiler, SQLiteDialect
+from sqlalchemy.schema import CreateIndex, CreateTable
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from cogg.kernel.store.tables import Row, table
@@ -84,6 +85,12 @@ def param(name: str) -> sa.BindParameter[Any]:
 
 def among(column: sa.ColumnElement[Any], name: str) -> sa.ColumnElement[bool]:
     return Among(column, name)
+
+
+def creating(models: Iterable[type[Row]], dialect: sa.Dialect) -> Iterator[str]:
+    for made in map(table, models):
+        yield str(CreateTable(made).compile(dialect=dialect))
+        yield from (str(CreateIndex(index).compile(dialect=dialect)) for index in made.indexes)
 
 
 @cache

@@ -45,7 +45,7 @@ TURNS = [
         "id": f"t{number}",
         "at": f"2026-03-{1 + number // 40:02}T10:00:00Z",
         "speaker": ("Ada", "Bob")[number % 2],
-        "text": f"The {('cat', 'dog', 'violin')[number % 3]} went {('home', 'north')[number % 7 % 2]}, 我的猫 {number}.",
+        "text": f"The {('cat', 'dog', 'violin')[number % 3]} ran {('home', 'north')[number % 7 % 2]}, 我的猫 {number}.",
     }
     for number in range(900)
 ]
@@ -231,7 +231,7 @@ def test_a_subject_moves_from_sqlite_and_back_and_recalls_alike(project, script,
         target.restore(source.export(tmp_path / name, passphrase="correct horse").file, passphrase="correct horse")
         for view in ("timeline", "notes", "wakes", "inbox", "key", "verify", "beliefs"):
             assert getattr(target, view)() == getattr(source, view)()
-        for query in ("cat", "Did Ada's violin go north?", "the dog on 3 March 2026", "Bob", "猫 77", "Miso"):
+        for query in ("cat", "Did Ada's violin run north?", "the dog on 3 March 2026", "Bob", "猫 77", "Miso"):
             assert target.recall(query).items == source.recall(query).items != ()
 
     move(first, moved := project.open(mind=script), "there")

@@ -10,6 +10,7 @@ from psycopg.abc import Buffer
 from psycopg.types.numeric import Int8Dumper
 from sqlalchemy.dialects.postgresql.base import PGCompiler, PGDDLCompiler, PGTypeCompiler
 from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
+from sqlalchemy.sql.compiler import DDLCompiler
 
 from cogg.kernel.store import statements
 from cogg.kernel.store.statements import Among, Compiler, Sql, param
@@ -39,12 +40,12 @@ class _Types(PGTypeCompiler):
 class _Tables(PGDDLCompiler):
     def get_column_specification(self, column: sa.Column[Any], **options: Any) -> str:
         """Without a sequence, whose gaps `verify` would take for deleted rows."""
-        return sa.sql.compiler.DDLCompiler.get_column_specification(self, column, **options)  # type: ignore[no-any-return,no-untyped-call]
+        return DDLCompiler.get_column_specification(self, column, **options)
 
-    def visit_create_index(self, create: Any, **options: Any) -> str:
+    def visit_create_index(self, create: Any, *args: Any, **options: Any) -> str:
         dialects = create.element.dialect_options
         dialects["postgresql"]["where"] = dialects["sqlite"]["where"]
-        return super().visit_create_index(create, **options)  # type: ignore[no-any-return,no-untyped-call]
+        return super().visit_create_index(create, *args, **options)  # type: ignore[no-any-return,no-untyped-call]
 
 
 class _Statements(Compiler, PGCompiler):

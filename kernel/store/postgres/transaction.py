@@ -5,7 +5,6 @@ from itertools import count
 from typing import Any
 
 from psycopg import Cursor
-from sqlalchemy.schema import CreateIndex, CreateTable
 
 from cogg.kernel.store import statements
 from cogg.kernel.store.database import T, Tx
@@ -13,7 +12,7 @@ from cogg.kernel.store.postgres import dialect
 from cogg.kernel.store.postgres.dialect import DIALECT, FIRST_ROWS
 from cogg.kernel.store.postgres.session import is_free, key
 from cogg.kernel.store.statements import Sql
-from cogg.kernel.store.tables import Row, table
+from cogg.kernel.store.tables import Row
 
 _BATCH = 500
 
@@ -66,8 +65,7 @@ class PostgresTx(Tx):
         return 0
 
     def create(self, models: Iterable[type[Row]]) -> None:
-        made = (it for model in map(table, models) for it in (CreateTable(model), *map(CreateIndex, model.indexes)))
-        self._cursor.execute(";".join(str(it.compile(dialect=DIALECT)) for it in made))
+        self._cursor.execute(";".join(statements.creating(models, DIALECT)))
 
     @property
     def process(self) -> int:
