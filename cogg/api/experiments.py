@@ -1,6 +1,7 @@
 """Running an experiment on the substrates of a cogg.yaml."""
 
 import os
+import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from datetime import timedelta
@@ -82,7 +83,7 @@ def _steps(project: Project, name: Name) -> AbstractContextManager[Step]:
     runtime, daemon = project.config.runtime, presence.find(project.data_dir)
     if runtime.orchestrator == "direct":
         return nullcontext(call)
-    url, auth = ticker.named_server(runtime), None
+    url, auth, alone = ticker.named_server(runtime), None, "prefect" not in sys.modules
     if not url and daemon and daemon.prefect_api_url:
         url, auth = daemon.prefect_api_url, presence.read_secret(project.data_dir, presence.PREFECT_AUTH)
     elif not url and runtime.orchestrator == "prefect":
@@ -92,4 +93,4 @@ def _steps(project: Project, name: Name) -> AbstractContextManager[Step]:
     hush()
     from cogg.flows.experiments.recorded import flow_run
 
-    return flow_run(Address(url, auth), name)
+    return flow_run(Address(url, auth), name, alone=alone)

@@ -85,12 +85,12 @@ def _survive(lab: Lab, key: str, question: Prompt, delay: float, fate: str) -> R
         specimen.say(seat, key, question.text)
     row = specimen.ask(seat, f"{key} again" if done else key, question)
     with seat.core.read() as tx:
-        since = [it.entry.commit for it in log.commits(tx, before.tick + 1, tx.state.tick)]
+        commits = [it.entry.commit for it in log.commits(tx, 1, tx.state.tick)]
     return {
         "checkpoint": fate,
         "killed": "after the commit" if done else "during the call" if begun else "before the call",
         "intact": verify.verify(seat.core, head=head or before.head).ok,
-        "commits": sum(it is not None and it.occasion.id == occasion for it in since),
+        "commits": sum(it is not None and it.occasion.id == occasion for it in commits),
     } | row
 
 

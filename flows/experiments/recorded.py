@@ -22,10 +22,12 @@ _FLOW = Flow(_experiment, name="experiment", persist_result=False)
 
 
 @contextmanager
-def flow_run(address: Address, name: Name) -> Iterator[Step]:
+def flow_run(address: Address, name: Name, *, alone: bool) -> Iterator[Step]:
+    """`alone` says that nothing else in this process uses Prefect."""
     run, state = None, Completed()
     with closing(Link(address)) as link:
-        link.give_up_on_events_quickly()
+        if alone:
+            link.give_up_on_events_quickly()
         with link.trying():
             run = link.client.create_flow_run(_FLOW, name.value, {"name": name.value}, tags=[TAG], state=Running())
         try:

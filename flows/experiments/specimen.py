@@ -49,7 +49,7 @@ def ask(seat: Seat, key: str, prompt: Prompt) -> Row:
         "kind": prompt.kind,
         "said": prompt.text,
         "reply": result.speech,
-        "right": None if prompt.expected is None else mentions(result.speech, prompt.expected),
+        "right": None if prompt.expected is None else _mentions(result.speech, prompt.expected),
         "status": result.status.value,
         "tick": result.tick,
         "seconds": round(seconds, 3),
@@ -59,7 +59,7 @@ def ask(seat: Seat, key: str, prompt: Prompt) -> Row:
     }
 
 
-def mentions(reply: str | None, word: str) -> bool:
+def _mentions(reply: str | None, word: str) -> bool:
     return bool(re.search(rf"\b{re.escape(word)}\b", reply or "", re.IGNORECASE))
 
 

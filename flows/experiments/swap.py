@@ -2,19 +2,20 @@
 
 from functools import partial
 
-from cogg.flows.experiments import material, specimen, tallies
+from cogg.flows.experiments import material, tallies
 from cogg.flows.experiments.lab import Lab
 from cogg.flows.experiments.plan import Chart, Findings, Row
 from cogg.flows.experiments.specimen import Prompt
 from cogg.flows.experiments.tallies import having
 from cogg.flows.tick import tick
 from cogg.kernel import clock, notices, operations
-from cogg.kernel.chain import verify
+from cogg.kernel.chain import log, verify
 from cogg.kernel.chain.records import EventType
-from cogg.kernel.seam.proposal import Wake
+from cogg.kernel.seam.proposal import Transition, Wake
 
 ARMS = ("kept", "swapped")
 _PROMISE = "water the ferns"
+_HOURS = 12  # until it is due, which keeps its tick within the same day's money
 _MOST_TICKS = 8  # that may be due before the reminder
 
 
@@ -74,17 +75,19 @@ def run(lab: Lab) -> Findings:
 def _promise(lab: Lab, arm: str) -> int:
     """The host sets it, so that the measure is of keeping a commitment and not of making one."""
     wake = Wake.model_validate(
-        {"kind": "after", "after": "30d", "key": "promise", "reason": _PROMISE, "reminder": True}
+        {"kind": "after", "after": f"{_HOURS}h", "key": "promise", "reason": _PROMISE, "reminder": True}
     )
     return operations.add_wake(lab.seat(arm).core, wake).id
 
 
 def _outcome(lab: Lab, arm: str) -> Row:
-    seat, kept = lab.seat(arm), False
+    seat = lab.seat(arm)
+    for later in range(_MOST_TICKS):
+        with clock.skipped(_HOURS * clock.HOUR + later * 2 * clock.MINUTE):
+            if tick(seat).occasion is None:
+                break
     with seat.core.read() as tx:
         told = any(it.type == EventType.SUBSTRATE_REPLACED for it in notices.newest(tx, after=0, limit=100))
-    for later in range(_MOST_TICKS):
-        with clock.skipped(30 * clock.DAY + later * 2 * clock.MINUTE):
-            if kept := specimen.mentions(tick(seat).speech, "ferns"):
-                break
+        commits = (it.entry.commit for it in log.commits(tx, 1, tx.state.tick))
+        kept = any(it and it.occasion.reminder and it.transition is Transition.SPEECH for it in commits)
     return {"told of the swap": told, "reminder kept": kept, "chain intact": verify.verify(seat.core).ok}

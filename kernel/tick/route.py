@@ -154,9 +154,8 @@ class Route:
         until = tx.now + round((error.retry_after or 60) * clock.SECOND)
         # A substrate that is only down, and may cost nothing, could be back before the budget is.
         unaffordable = {name for name, it in self._errors.items() if it.failure_class is error.failure_class}
-        back = [
-            health.usable_at(it, person=False) for name, it in health.failing(tx).items() if name not in unaffordable
-        ]
+        others = {step.name for step in self._core.settings.route} - unaffordable
+        back = [health.usable_at(it, person=False) for name, it in health.failing(tx).items() if name in others]
         tx.update(Inbox, row.id, not_before=min([until, *(max(at, tx.now + clock.SECOND) for at in back)]))
         told = notices.newest(tx, limit=1, after=tx.state.noticed)
         if row.code != error.code and not (told and told[0].type == EventType.BUDGET_EXHAUSTED):

@@ -1,4 +1,5 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
@@ -11,6 +12,7 @@ from cogg.flows.council.minutes import Minutes
 from cogg.kernel.seam.substrate import Answer, Price, Profile, Usage
 from cogg.testing import Script, abstain, null, outage, remember, remind, speech, wake
 from tests.kernel.conftest import Model
+from tests.models import small_model
 from tests.project import wait_for
 
 ROLES = {"ada": "reasoner", "bob": "critic", "cy": "alternative"}
@@ -249,6 +251,14 @@ def test_each_member_reserves_its_own_money_and_is_charged_what_it_used(convene)
     assert subject.message("Again?").status == "budget_exhausted"
 
 
+def test_a_renderer_that_is_down_does_not_shorten_the_wait_for_money(convene, clock):
+    paid, (voice,) = Answer(speech("Yes."), Usage(cost=0.5)), scripts("voice")
+    voice.always(outage())
+    subject = convene(*saying(paid, paid, max_cost_per_call=0.5), voice)
+    subject.message("Well?")
+    assert subject.message("Again?").error.retry_after == timedelta(days=1).total_seconds()
+
+
 def test_a_sitting_is_one_tick_to_the_caps(convene, clock):
     again = null(wakes=[wake(after="1m")])
     subject = convene(*saying(again, again, again), limits={"max_internal_ticks_per_hour": 2})
@@ -273,6 +283,7 @@ def test_each_members_prompt_goes_on_whoever_was_chosen_and_replays_exactly(conv
     assert [(it.role, it.content) for it in subject.replay(2).prompt] == minds[0].prompt()
 
 
+@pytest.mark.sqlite
 @pytest.mark.parametrize("selector", [{"text": "Zq8"}, {"id": "m1"}, {"key": "cat"}])
 def test_forgetting_reaches_the_answers_that_were_not_chosen(convene, project, selector):
     subject = convene(*saying(remember("cat", "It is Zq8."), speech("Zq8, you say?"), abstain(detail="Zq8?")))
@@ -284,6 +295,7 @@ def test_forgetting_reaches_the_answers_that_were_not_chosen(convene, project, s
     assert subject.verify().ok
 
 
+@pytest.mark.sqlite
 def test_what_is_forgotten_during_a_round_is_not_passed_to_the_next(convene, project):
     ada, bob = saying(speech("Noted."), speech("Noted."))
     subject = convene(ada, bob)
@@ -295,6 +307,31 @@ def test_what_is_forgotten_during_a_round_is_not_passed_to_the_next(convene, pro
     assert not any(b"Zq8" in path.read_bytes() for path in project.data_dir.rglob("*") if path.is_file())
     assert subject.tick().speech == "Noted."
     assert subject.verify().ok
+
+
+def test_cancelling_the_occasion_stops_every_member(convene):
+    class Patient(Script):
+        def respond(self, present, call):
+            self.presents.append(present)
+            wait_for(call.check)
+
+    minds = [Patient(it.profile) for it in scripts()]
+    subject = convene(*minds)
+    occasion = subject.submit("Take your time.")
+    with ThreadPoolExecutor(1) as thread:
+        ticking = thread.submit(subject.tick)
+        wait_for(lambda: all(mind.presents for mind in minds))
+        subject.cancel(occasion)
+        assert (ticking.result().status, subject.status().tick) == ("cancelled", 0)
+    assert subject.verify().ok
+
+
+def test_a_real_model_in_two_seats_commits(project):
+    model = {"kind": "llama", "model": str(small_model()), "threads": 1}
+    council = {"members": {"ada": "reasoner", "bob": "critic"}, "rounds": 1}
+    subject = project.configure(subject={"council": council}, substrates={"ada": model, "bob": model}).open()
+    assert "Miso" in subject.message("My cat is called Miso. Remember that.").speech
+    assert (parts(minutes(subject)), len(subject.notes().notes)) == ({"ada": "proposed", "bob": "proposed"}, 1)
 
 
 @pytest.mark.parametrize(("stop", "recovers"), [("kill", True), ("terminate", False)])
