@@ -37,10 +37,10 @@ def dependence(outcome: Sequence[float], features: Mapping[str, Sequence[float]]
         turn = generator.randrange(len(series))  # so that a run can land anywhere
         shuffled = shuffled[turn:] + shuffled[:turn]
         strongest.append(max(abs(sum(map(mul, shuffled, values))) for values in varying.values()))
-    found = {name: sum(map(mul, series, values)) for name, values in varying.items()}
+    observed = {name: sum(map(mul, series, values)) for name, values in varying.items()}
     return {
         name: Association(r, (1 + sum(it >= abs(r) - 1e-9 for it in strongest)) / (1 + PERMUTATIONS))
-        for name, r in found.items()
+        for name, r in observed.items()
     }
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from typing import Any
 
-from prefect import Flow
+from prefect import Flow, State
 from prefect.states import Completed, Running
 
 from cogg.flows.experiments.plan import Name
@@ -24,7 +25,8 @@ _FLOW = Flow(_experiment, name="experiment", persist_result=False)
 @contextmanager
 def flow_run(address: Address, name: Name, *, alone: bool) -> Iterator[Step]:
     """`alone` says that nothing else in this process uses Prefect."""
-    run, state = None, Completed()
+    run = None
+    state: State[Any] = Completed()
     with closing(Link(address)) as link:
         if alone:
             link.give_up_on_events_quickly()

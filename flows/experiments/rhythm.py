@@ -92,7 +92,7 @@ def _rows(seat: Seat, start: int) -> Iterator[Row]:
             "acted": int(entry.commit.transition not in (Transition.NULL, Transition.WAIT)),
             "asked_minutes": _minutes(first.requested_at if first else None, since),
             "granted_minutes": _minutes(first.due_at if first else None, since),
-            "slept_minutes": _minutes(following.commit.occasion.at if following else None, since),
+            "slept_minutes": _minutes(following.commit.occasion.at if following and following.commit else None, since),
         }
 
 

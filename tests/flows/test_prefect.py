@@ -319,6 +319,20 @@ def test_a_stock_worker_ticks_too_and_refuses_an_empty_data_directory(up, prefec
     assert project.open().status().tick == 1
 
 
+def test_a_worker_checks_a_watched_file_in_scheduled_runs(up, prefect, project):
+    outside, name = Outside(project, up, "watch"), "tick/watch-physalia"
+    outside.configure(watches={"list": {"when": {"file": "list.txt", "every": "1s"}, "reason": SECRET}})
+    outside.deploy()
+    outside.worker("cogg")
+    prefect.start("housekeeping/watch-housekeeping")
+    eventually(lambda: len(prefect.runs(name, "Waiting")) >= 2)
+    assert calls(project) == []
+    (project.folder / "list.txt").write_text("eggs")
+    eventually(lambda: prefect.runs(name, "Committed"))
+    assert [kind for _, _, kind in calls(project)] == ["sensor_event"]
+    assert outside.leaks() == []
+
+
 def test_prefect_was_given_no_text(home, up, prefect):
     home.open("graph").message(SECRET)
     eventually(lambda: len(prefect.runs("tick/graph", "Committed")) == 2)
