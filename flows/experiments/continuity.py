@@ -70,7 +70,9 @@ def _prepare(lab: Lab, arm: str, turn: int, kind: str) -> None:
         # To the kernel this is another substrate each time, so each present is built afresh from durable state.
         route = tuple(step.model_copy(update={"fingerprint": f"cold-{turn}"}) for step in core.settings.route)
         core.settings = core.settings.model_copy(update={"route": route})
-    if arm != "hot" and core.born:
-        with core.read() as tx:
-            context = context_name(tx.state)
-        seat.route[0].drop(context)
+    if arm != "hot":
+        # The other arms' KV goes too, since a model lends one context the start of another.
+        for other in (it for it in (lab.seat(name).core for name in ARMS) if it.born):
+            with other.read() as tx:
+                context = context_name(tx.state)
+            seat.route[0].drop(context)

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 PERMUTATIONS = 1999
 FEWEST = 12  # observations
+_FEWEST_UNUSUAL = 4  # values other than a series' commonest; with fewer, one coincidence would decide
+_NOTHING = 1e-6
 
 
 class Association(NamedTuple):
@@ -20,9 +22,9 @@ class Association(NamedTuple):
 def dependence(outcome: Sequence[float], features: Mapping[str, Sequence[float]], seed: int) -> dict[str, Association]:
     """Rank correlations, for the features that vary. With too few observations or a constant outcome, there are none.
 
-    Successive ticks resemble each other, which would pass for dependence if single ticks were shuffled. So the trend
-    over time is taken out of each series, and runs of ticks are moved together. Each feature is compared with the
-    strongest of any feature in a permutation.
+    Successive ticks resemble each other, which would pass for dependence if single ticks were shuffled. So each series
+    loses its trend and its likeness to the tick before, and runs of ticks are moved together. Each feature is compared
+    with the strongest of any feature in a permutation.
     """
     if len(outcome) < FEWEST or (series := _standardised(outcome)) is None:
         return {}
@@ -45,9 +47,18 @@ def dependence(outcome: Sequence[float], features: Mapping[str, Sequence[float]]
 
 
 def _standardised(values: Sequence[float]) -> list[float] | None:
-    """Ranks less their linear trend, at unit length. None if nothing is left."""
+    """Ranks less their trend and less what each owes to the one before, at unit length. None if nothing is left."""
+    if len(values) - values.count(statistics.mode(values)) < _FEWEST_UNUSUAL:
+        return None
     ordered = sorted(values)
     ranks = [(bisect_left(ordered, it) + bisect_right(ordered, it)) / 2 for it in values]
-    slope, intercept = statistics.linear_regression(range(len(ranks)), ranks)
-    rest = [rank - intercept - slope * place for place, rank in enumerate(ranks)]
-    return [it / size for it in rest] if (size := math.hypot(*rest)) > 1e-6 else None
+    level = _residuals(ranks, range(len(ranks)))
+    if math.hypot(*level) < _NOTHING:
+        return None
+    rest = _residuals(level[1:], level[:-1])
+    return [it / size for it in rest] if (size := math.hypot(*rest)) > _NOTHING else None
+
+
+def _residuals(values: Sequence[float], by: Sequence[float]) -> list[float]:
+    slope, intercept = statistics.linear_regression(by, values)
+    return [value - intercept - slope * other for value, other in zip(values, by, strict=True)]

@@ -115,7 +115,7 @@ def _findings(rows: list[Row], seed: int) -> Findings:
     elif len(chosen) < permutation.FEWEST:
         answer = f"No test is possible, as that takes {permutation.FEWEST} wakes of its own choosing."
     else:
-        answer = "No dependence was found: its state, or the sleep that it asked for, did not vary but with time."
+        answer = "No dependence was found: its state, or the sleep that it asked for, hardly varied, except with time."
     measures: list[Row] = [
         {"feature": name, "correlation": round(it.correlation, 3), "p": it.p, "dependent": it.p <= SIGNIFICANT}
         for name, it in tested.items()

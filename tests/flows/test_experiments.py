@@ -119,10 +119,14 @@ def test_series_that_only_drift_and_linger_alike_seldom_pass_for_dependent(monke
 
     def series():
         level = 0
-        return [(level := 0.6 * level + dice.gauss(0, 1)) + tick / 10 for tick in range(64)]
+        return [(level := 0.9 * level + dice.gauss(0, 1)) + tick / 10 for tick in range(64)]
 
     tests = [permutation.dependence(series(), {"a": series(), "b": series()}, seed) for seed in range(200)]
     assert sum(any(it.p <= 0.05 for it in found.values()) for found in tests) <= 16
+
+
+def test_one_coincidence_is_no_dependence():
+    assert permutation.dependence([60] * 20 + [5], {"a": [0] * 20 + [1]}, 0) == {}
 
 
 def test_continuity_runs_one_conversation_in_three_ways(run):
