@@ -92,7 +92,8 @@ def crowd(folder: Path, seconds: float) -> None:
         with ThreadPoolExecutor(CLIENTS) as pool:
             list(pool.map(talk, range(CLIENTS)))
         subjects = list(map(runtime.subject, runtime.subjects))
-        heard = Counter((it.name, commit.heard) for it in subjects for commit in it.timeline(10**7).commits)
+        commits = ((it.name, commit) for it in subjects for commit in it.timeline(10**7).commits)
+        heard = Counter((name, commit.heard) for name, commit in commits if commit.occasion_kind == "external_message")
         unsound = sum(not subject.verify().ok for subject in subjects)
     row(
         f"{CLIENTS} clients over {SUBJECTS} subjects for {seconds:g} s",

@@ -1,6 +1,8 @@
 """What `cogg up` does for its subjects between ticks, off the path of any reply."""
 
 import logging
+import threading
+from collections.abc import Callable
 
 from cogg.api.runtime import Runtime
 from cogg.kernel import clock
@@ -8,8 +10,33 @@ from cogg.kernel.failures import CoggError
 
 _QUIET = 2  # seconds that pass before new memory is embedded
 _EVERYONE = 300  # and before every subject is looked at, since another process may have imported some
+_REPLY_FIRST = 0.02  # seconds for a reply to get out, before other work competes with it for the interpreter
 
 log = logging.getLogger(__name__)
+
+
+class Preparing:
+    """Starts `prepare` for each subject that is noted, from a thread that runs `run`."""
+
+    def __init__(self, prepare: Callable[[str], None], stopping: threading.Event) -> None:
+        self._prepare = prepare
+        self._stopping = stopping
+        self._noted: set[str] = set()
+        self._any = threading.Event()
+
+    def note(self, subject: str) -> None:
+        self._noted.add(subject)
+        self._any.set()
+
+    def run(self) -> None:
+        while not self._stopping.is_set():
+            if self._any.wait() and not self._stopping.wait(_REPLY_FIRST):
+                self._any.clear()
+                while self._noted:
+                    threading.Thread(target=self._prepare, args=(self._noted.pop(),), daemon=True).start()
+
+    def interrupt(self) -> None:
+        self._any.set()
 
 
 class Embedding:

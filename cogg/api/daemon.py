@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Literal, Self
 from urllib.parse import urlsplit
 
 from cogg.api import logs, presence
-from cogg.api.chores import Embedding
+from cogg.api.chores import Embedding, Preparing
 from cogg.api.presence import Claim, Presence
 from cogg.api.runtime import Runtime
 from cogg.api.sessions import Sessions
@@ -65,6 +65,7 @@ class Daemon(Ticker):
         self._followed = self._assembly.project
         self._loop = Loop(self, self.stopping)
         self._embedding = Embedding(self.runtime)
+        self._preparing = Preparing(self.prepare, self.stopping)
         self._conductor: Conductor | None = None
         self._cleanup = ExitStack()
         self._rearranging = threading.Lock()
@@ -85,7 +86,7 @@ class Daemon(Ticker):
             gc.freeze()  # or each full collection would walk all that was imported, while a person waits
             stack.callback(self._loop.wait_until_idle, _LAST_TICKS)
             checking = partial(watching.keep_checking, self._assembly, self.changed)
-            for work in (self._loop.run, self._embedding.run, checking):
+            for work in (self._loop.run, self._embedding.run, self._preparing.run, checking):
                 (thread := threading.Thread(target=work, daemon=True)).start()
                 stack.callback(thread.join, _LAST_TICKS)
             stack.callback(self.stop)
@@ -112,6 +113,7 @@ class Daemon(Ticker):
         """Turn callers away, and cancel the attempts in flight. Their occasions stay in the inbox."""
         self._claim.withdraw()
         self.stopping.set()
+        self._preparing.interrupt()
         self._loop.poke("")
 
     @property
@@ -185,7 +187,7 @@ class Daemon(Ticker):
             log.info("%s: tick %d, %s, %s", subject, result.tick, result.occasion_kind, result.kind, extra=told)
             self._embedding.note(subject)
             # If the next tick will begin a new generation of the context, that is computed while the subject sleeps.
-            threading.Thread(target=self.prepare, args=(subject,), daemon=True).start()
+            self._preparing.note(subject)
         elif result.error and not self.stopping.is_set():
             failure, code = result.error.failure_class, result.error.code
             told = logs.fields("failure", **result.model_dump(include=_LOGGED), failure=failure, code=code)

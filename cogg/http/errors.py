@@ -105,7 +105,10 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def malformed(_: Request, error: RequestValidationError) -> JSONResponse:
-        return respond(invalid(error).envelope)
+        refusal = invalid(error)
+        if isinstance(error.body, bytes):  # it was not parsed
+            refusal.action = "Send JSON, with `Content-Type: application/json`."
+        return respond(refusal.envelope)
 
     @app.exception_handler(HTTPException)
     async def plain(_: Request, error: HTTPException) -> JSONResponse:
