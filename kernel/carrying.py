@@ -150,7 +150,7 @@ def _move_in(core: Core, staged: Core) -> None:
     with closing(staged), staged.read() as source, core.database.creating(SUBJECT_TABLES) as tx:
         for model in SUBJECT_TABLES:
             rows = source.each(Sql[Any](sa.select(table(model))))
-            while batch := [row._asdict() for row in islice(rows, 500)]:
+            while batch := [row._asdict() for row in islice(rows, 64)]:
                 tx.insert_many(model, batch)
         search.create(tx)
         index.rebuild(tx)

@@ -7,7 +7,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -142,7 +142,12 @@ class SqliteDatabase(Database):
     @contextmanager
     def tick_lock(self, cancelled: Callable[[], bool] = bool) -> Iterator[TickLock]:
         with locks.locked(self._tick_path, cancelled) as file:
-            lock = TickLock(os.pread(file, 1, 0), lambda phase: os.pwrite(file, phase, 0))
+
+            def write(phase: bytes) -> None:
+                with suppress(OSError):  # on a full disk; an interrupted attempt is still found by its row
+                    os.pwrite(file, phase, 0)
+
+            lock = TickLock(os.pread(file, 1, 0), write)
             try:
                 yield lock
             finally:

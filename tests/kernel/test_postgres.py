@@ -105,6 +105,16 @@ def test_a_frozen_worker_is_taken_over_and_commits_nothing_when_it_returns(proje
     assert (speeches(subject), subject.verify().ok) == (["From None"], True)
 
 
+def test_a_write_that_stalls_is_ended_so_that_others_can_write(project):
+    project.configure(runtime={"worker_timeout": "1s"})
+    core = project.enter_context(cogg.open(project.config)).assembly.core("physalia")
+    with pytest.raises(cogg.StoreError, match="connection to PostgreSQL was lost"), core.write() as tx:
+        payloads.intern(tx, "Never stored.")
+        assert project.open().message("Hello.").tick == 1
+    with core.read() as tx:
+        assert payloads.find(tx, "Never stored.") is None
+
+
 def test_a_worker_that_is_only_slow_keeps_its_lock(project, script):
     subject = project.configure(runtime={"worker_timeout": "1s"}).open(mind=script)
     script.always(lambda _: threading.Event().wait(2.5) or speech("At last."))
@@ -123,9 +133,10 @@ def test_a_thread_that_has_lost_a_lock_can_neither_read_nor_write(project, clust
     assert runtime.subject().message("Again.").tick == 2
 
 
-def test_a_restart_between_ticks_goes_unnoticed_and_one_during_a_tick_loses_nothing(project, script, cluster):
+@pytest.mark.parametrize("crash", [False, True])
+def test_a_restart_between_ticks_goes_unnoticed_and_one_during_a_tick_loses_nothing(project, script, cluster, crash):
     def restart(_=None):
-        cluster.stop()
+        cluster.stop(crash=crash)
         cluster.start()
         return speech("Too late.")
 
@@ -134,6 +145,7 @@ def test_a_restart_between_ticks_goes_unnoticed_and_one_during_a_tick_loses_noth
     subject.message("One.")
     restart()
     subject.message("Two.")
+    assert subject.inbox() == ()
     with pytest.raises(cogg.StoreError, match="lost its lock"):
         subject.message("Three.", key="k")
     subject.message("Three.", key="k")

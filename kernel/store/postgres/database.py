@@ -26,6 +26,12 @@ if TYPE_CHECKING:
 
 _POLL = 0.02  # seconds
 _EXISTS = "SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = '{}' AND tablename = 'alembic_version')"
+# Unlogged, so that a phase costs no disk write and a crash of the server leaves none that is out of date.
+_TICK_LOCK = Sql[None]("CREATE UNLOGGED TABLE tick_lock (id INTEGER PRIMARY KEY, phase BYTEA, process BIGINT)")
+_PHASE = "SELECT coalesce((SELECT phase FROM {}.tick_lock), '')"
+_ENTER = """INSERT INTO {}.tick_lock VALUES (1, %s, %s)
+    ON CONFLICT (id) DO UPDATE SET phase = excluded.phase, process = excluded.process"""
+_LAST_HOLDER = Sql[int]("SELECT process FROM tick_lock")
 _TABLES = Sql[str]("SELECT tablename FROM pg_tables WHERE schemaname = current_schema AND tablename != 'tick_lock'")
 # ANALYZE would copy samples of these into the catalogue, where no erasure looks.
 _CONTENT = Sql[str](
@@ -77,7 +83,7 @@ class PostgresDatabase(Database):
         with self.transaction(write=True) as tx:
             tx.run(Sql(f"CREATE SCHEMA IF NOT EXISTS {self.schema}"))
             tx.create(models)
-            tx.run(Sql("CREATE TABLE tick_lock AS SELECT CAST('-' AS BYTEA) AS phase, 0 AS process"))
+            tx.run(_TICK_LOCK)
             schema.stamp(tx)
             yield tx
             for (statement,) in tx.tuples(_CONTENT):
@@ -129,12 +135,11 @@ class PostgresDatabase(Database):
 
             def write(phase: bytes) -> None:
                 with translating(self.where):
-                    update = f"UPDATE {self.schema}.tick_lock SET phase = %s, process = %s"
-                    session.ask(update, phase, self._server.process)
+                    session.ask(_ENTER.format(self.schema), phase, self._server.process)
 
             if self.exists():
                 with translating(self.where):
-                    lock = TickLock(session.ask(f"SELECT phase FROM {self.schema}.tick_lock")[0], write)
+                    lock = TickLock(session.ask(_PHASE.format(self.schema))[0], write)
             else:
                 lock = TickLock(Phase.NONE.value, len)
             try:
@@ -147,14 +152,14 @@ class PostgresDatabase(Database):
         if not self.exists():
             return Phase.NONE
         held, written = self._server.with_session(
-            lambda session: session.read_beside(key(self.schema, "tick"), f"SELECT phase FROM {self.schema}.tick_lock")
+            lambda session: session.read_beside(key(self.schema, "tick"), _PHASE.format(self.schema))
         )
         return locks.seen(written, held=held)
 
     def is_warm_elsewhere(self) -> bool:
         with self.transaction() as tx:
-            process: int = tx.scalar(Sql("SELECT process FROM tick_lock"))
-            return process != tx.process and tx.is_alive(process)
+            process = tx.scalar(_LAST_HOLDER)
+            return process is not None and process != tx.process and tx.is_alive(process)
 
     def compact(self, patience: float) -> bool:
         with self.transaction() as tx:

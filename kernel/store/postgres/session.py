@@ -46,8 +46,7 @@ class Session:
         self._connection = connection
         self._held: set[int] = set()  # the server would grant these to this session's other threads too
         self._turn = threading.RLock()
-        # Nothing that it writes has to outlive the server.
-        self.ask(f"SET idle_session_timeout = {round(timeout * 1000)}; SET synchronous_commit = off")
+        self.ask(f"SET idle_session_timeout = {round(timeout * 1000)}")
         self.ask(f"SELECT {', '.join([f'pg_advisory_lock({self.token})', *marks])}")
 
     def ask(self, query: str, *parameters: object) -> Any:

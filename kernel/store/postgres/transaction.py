@@ -14,7 +14,7 @@ from cogg.kernel.store.postgres.session import is_free, key
 from cogg.kernel.store.statements import Sql
 from cogg.kernel.store.tables import Row
 
-_BATCH = 500
+_MOST_ROWS, _MOST_CHARACTERS = 1000, 2**23  # in one fetch, going by the rows of the last
 
 
 class PostgresTx(Tx):
@@ -33,7 +33,7 @@ class PostgresTx(Tx):
             return map(make, rows)
         name = f"rows_{next(self._names)}"
         self._cursor.execute(f"DECLARE {name} NO SCROLL CURSOR FOR {sql.postgres.whole}", parameters, prepare=False)
-        return map(make, self._fetched(name))
+        return map(make, self._fetched(name, rows))
 
     def all(self, sql: Sql[T], /, **parameters: object) -> list[T]:
         rows = self.tuples(sql, **parameters)
@@ -77,9 +77,9 @@ class PostgresTx(Tx):
     def _maker(self, sql: Sql[T]) -> Callable[[Any], T]:
         return sql.row or sql.row_maker(self._cursor.description or ())
 
-    def _fetched(self, name: str) -> Iterator[Any]:
-        size = 2 * FIRST_ROWS
-        while rows := self._cursor.execute(f"FETCH {size} FROM {name}", prepare=False).fetchall():
-            yield from rows
-            size = _BATCH
+    def _fetched(self, name: str, rows: list[Any]) -> Iterator[Any]:
+        while rows:
+            characters = sum(len(value) for row in rows for value in row if type(value) is str)
+            size = min(2 * len(rows), _MOST_ROWS, 1 + len(rows) * _MOST_CHARACTERS // (characters + 1))
+            yield from (rows := self._cursor.execute(f"FETCH {size} FROM {name}", prepare=False).fetchall())
         self._cursor.execute(f"CLOSE {name}", prepare=False)
