@@ -10,7 +10,7 @@ from pathlib import Path
 import freezegun
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
 from cogg.kernel.budgets import reservations
 from cogg.kernel.memory import compaction
@@ -27,10 +27,11 @@ def die(*_):
 
 
 class Life(RuleBasedStateMachine):
-    def __init__(self):
+    def __init__(self, database):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory()
         self.project = Project(Path(self.folder.name))
+        self.database = database
         self.clock = self.project.enter_context(freezegun.freeze_time(START))
         self.sent = []
         self.crashes = 0
@@ -39,7 +40,7 @@ class Life(RuleBasedStateMachine):
     def open(self):
         self.script = Script()
         self.script.always(echo)
-        self.runtime = scripted(self.project.config, self.script, self.project.data_dir)
+        self.runtime = scripted(self.project.config, self.script, self.project.data_dir, self.database)
         self.subject = self.runtime.subject()
 
     def tick_with(self, answer):
@@ -116,5 +117,5 @@ class Life(RuleBasedStateMachine):
             self.folder.cleanup()
 
 
-TestLife = Life.TestCase
-TestLife.settings = settings(max_examples=20, stateful_step_count=25)
+def test_life(new_database):
+    run_state_machine_as_test(lambda: Life(new_database()), settings=settings(max_examples=20, stateful_step_count=25))
