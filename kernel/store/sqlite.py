@@ -95,7 +95,7 @@ class SqliteDatabase(Database):
                 tx.create(models)
                 schema.stamp(tx)
                 yield tx
-            with database._connection() as connection:
+            with _Loan(database) as connection:
                 connection.execute("PRAGMA journal_mode=WAL")
         self.take(database)
 
@@ -132,7 +132,7 @@ class SqliteDatabase(Database):
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[Tx]:
         # The last `connection` commits, or rolls back if the block or the commit fails.
-        with self._writing if write else _NO_LOCK, self._connection() as connection, connection:
+        with self._writing if write else _NO_LOCK, _Loan(self) as connection, connection:
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             yield SqliteTx(connection)
 
@@ -162,7 +162,7 @@ class SqliteDatabase(Database):
             return Phase.NONE
 
     def compact(self, patience: float) -> bool:
-        with self._connection() as connection:
+        with _Loan(self) as connection:
             connection.execute("VACUUM")
             connection.execute(f"PRAGMA busy_timeout={round(patience * 1000)}")
             try:
@@ -182,20 +182,6 @@ class SqliteDatabase(Database):
                 os.close(self._in_use)
                 self._in_use = None
 
-    @contextmanager
-    def _connection(self) -> Iterator[sqlite3.Connection]:
-        try:
-            try:
-                connection = self._idle.pop()
-            except IndexError:
-                connection = self._connect()
-            try:
-                yield connection
-            finally:
-                self._idle.append(connection)
-        except sqlite3.DatabaseError as error:
-            raise _translated(error, self.where) from error
-
     def _connect(self) -> sqlite3.Connection:
         uri = f"{self.path.absolute().as_uri()}?mode=rw"
         connection = sqlite3.connect(
@@ -209,11 +195,33 @@ class SqliteDatabase(Database):
         return connection
 
 
+class _Loan:
+    """A connection for a block. Every transaction takes one, and a class costs less than a generator."""
+
+    def __init__(self, database: SqliteDatabase) -> None:
+        self._database = database
+
+    def __enter__(self) -> sqlite3.Connection:
+        try:
+            self._connection = self._database._idle.pop()
+        except IndexError:
+            try:
+                self._connection = self._database._connect()
+            except sqlite3.DatabaseError as error:
+                raise _translated(error, self._database.where) from error
+        return self._connection
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._database._idle.append(self._connection)
+        if isinstance(error, sqlite3.DatabaseError):
+            raise _translated(error, self._database.where) from error
+
+
 @contextmanager
 def scratch(models: Iterable[type[Row]]) -> Iterator[Tx]:
     """Empty tables that last for the block. They are on disk, so that memory stays flat, and so must get no text."""
     with tempfile.NamedTemporaryFile(prefix="cogg-scratch-") as file, closing(SqliteDatabase(Path(file.name))) as empty:
-        with empty._connection() as connection:
+        with _Loan(empty) as connection:
             connection.executescript("PRAGMA synchronous=OFF; PRAGMA journal_mode=MEMORY")
         with empty.transaction(write=True) as tx:
             tx.create(models)
