@@ -67,7 +67,8 @@ def check(stores: list[Stored], events: list[Row], config: Row) -> Findings:
 def leaks(words: Iterable[str], folder: Path) -> Findings:
     contents = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
     for word in words:
-        yield from (("remembered", f"{word} in {path.name}") for path, it in contents.items() if word.encode() in it)
+        tail = word[-14:].encode()  # an index leaves out the start that a word shares with its neighbour
+        yield from (("remembered", f"{word} in {path.name}") for path, it in contents.items() if tail in it)
 
 
 def _chain(stored: Stored, log: Witnessed) -> Findings:

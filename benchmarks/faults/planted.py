@@ -77,7 +77,8 @@ def calls_an_unknown_outcome_a_failure(world: World) -> None:
 
 def erases_only_the_rows(world: World) -> None:
     with patch.object(sweep, "indexes"), patch.object(sweep, "files", return_value=True):
-        _ask(world, HELLO._replace(text="secret w1234567"), Request("forget", "roomy", "forget", "w1234567"))
+        word = "w31415926535897932384"
+        _ask(world, HELLO._replace(text=f"secret {word}"), Request("forget", "roomy", "forget", word))
 
 
 FAULTS: dict[Callable[[World], None], str | None] = {
