@@ -37,7 +37,7 @@ def restarts(world: World, times: int) -> Sequence[str]:
             wake = Request("wake", "roomy", f"d{number}", f"chat daemon{number}", 5)
             plan = [it._replace(seconds=it.seconds % 8) for it in world.plan(40) if it.call != "tick"]
             victim = Victim(world, lambda _, plan=(wake, *plan): (it for it in plan if not time.sleep(_PAUSE)))
-            victim.run_to(world.dice.randint(4, 12), world.dice.uniform(0, 0.1))
+            victim.run_to(world.dice.randint(8, 24), world.dice.uniform(0, 0.1))
             if number % 2:
                 up.kill()
                 up.wait()

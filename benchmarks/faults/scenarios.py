@@ -64,7 +64,7 @@ def clock_jumps(world: World, times: int) -> Sequence[str]:
     latest = 0
     for _ in range(times):
         pair = [Victim(world, world.plan(5)) for _ in range(2)]
-        pair[0].run_to(world.dice.randint(1, 5), world.dice.uniform(0, 0.01))
+        _let_run(world, pair[0], 10)
         world.jump(world.dice.choice((-1, 1)) * 10 ** world.dice.uniform(0, 6.4))
         latest = max(latest, world.offset.value)
         world.tally["faults"] += 1
@@ -87,7 +87,7 @@ def freezes(world: World, times: int) -> Sequence[str]:
         first = Request("message", "roomy", f"f{number}", f"{verb} frozen{number}")
         victim = Victim(world, [first, *plan], lambda halt=halt: setattr(witnesses, "halt_at", halt))
         if not halt:
-            victim.run_to(world.dice.randint(1, 3), world.dice.uniform(0, 0.02))
+            _let_run(world, victim, 8)
         if place := (victim.stops() and halt) if halt else victim.freeze():
             world.tally.update(["faults", f"frozen: {place}"])
         world.jump(3600)
@@ -107,7 +107,7 @@ def postgres_restarts(world: World, times: int) -> Sequence[str]:
     assert world.cluster
     for number in range(times):
         trio = [Victim(world, world.plan(8)) for _ in range(3)]
-        trio[0].run_to(world.dice.randint(2, 5), world.dice.uniform(0, 0.02))
+        _let_run(world, trio[0], 14)
         world.cluster.stop(crash=number % 2 == 0)
         time.sleep(world.dice.uniform(0, 0.3))
         world.cluster.start()
@@ -118,8 +118,13 @@ def postgres_restarts(world: World, times: int) -> Sequence[str]:
     return _LOST
 
 
+def _let_run(world: World, victim: Victim, most_lines: int) -> None:
+    """Counting lines, and not only time, spreads the faults over the same steps on a busy machine as on a quiet one."""
+    victim.run_to(world.dice.randint(1, most_lines), world.dice.expovariate(1 / (0.012 if world.cluster else 0.006)))
+
+
 def _kill(world: World, victim: Victim) -> None:
-    victim.run_to(world.dice.randint(1, 6), world.dice.expovariate(1 / (0.03 if world.cluster else 0.008)))
+    _let_run(world, victim, 24)
     if place := victim.freeze():
         world.tally.update(["faults", f"killed: {place}"])
     victim.kill()

@@ -12,9 +12,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import cogg
-from benchmarks.faults import clients
+from benchmarks.faults import clients, witnesses
 from benchmarks.faults.clients import Request
-from benchmarks.faults.witnesses import notify
 from benchmarks.faults.world import World
 from cogg.kernel import clock
 from cogg.kernel.memory import compaction
@@ -53,14 +52,14 @@ def equip(world: World) -> None:
     """All that differs from the product as it is shipped."""
     clock.now = lambda: _real_now() + world.offset.value
     compaction.PRESSURE = PRESSURE
-    notifications.send = notify
+    notifications.send = witnesses.notify
 
 
 class Victim:
     def __init__(self, world: World, work: Work | list[Request], *before: Callable[[], object]) -> None:
         """`before` run in the new process."""
         self._world, self.status = world, None
-        self._begun, theirs = os.pipe()
+        self._bell, theirs = os.pipe()
         sys.stdout.flush()
         self.pid = os.fork()
         if self.pid:
@@ -70,13 +69,13 @@ class Victim:
         try:
             os.setpgid(0, 0)  # SIGTSTP stops only a group whose parent is outside it
             equip(world)
+            witnesses.bell = theirs
             with self._stack_file().open("w") as stack:
                 faulthandler.register(signal.SIGTSTP, stack, all_threads=False, chain=True)
                 for prepare in before:
                     prepare()
                 with cogg.open(world.config) as runtime:
                     for request in work(runtime) if callable(work) else work:
-                        os.write(theirs, b".")
                         clients.make(runtime, request)
                 os._exit(0)
         except BaseException:
@@ -84,10 +83,10 @@ class Victim:
         finally:
             os._exit(1)
 
-    def run_to(self, request: int, seconds: float = 0) -> None:
-        """Wait until so long after it has begun its n-th request."""
-        for _ in range(request):
-            if not select.select([self._begun], [], [], PATIENCE)[0] or not os.read(self._begun, 1):
+    def run_to(self, line: int, seconds: float) -> None:
+        """Wait until so long after it has logged so many lines: requests, answers, calls of the model and effects."""
+        for _ in range(line):
+            if not select.select([self._bell], [], [], PATIENCE)[0] or not os.read(self._bell, 1):
                 return
         time.sleep(seconds)
 
@@ -134,7 +133,7 @@ class Victim:
         self.status = os.waitstatus_to_exitcode(status)
         if self.status not in (0, -signal.SIGKILL):
             self._world.findings.append(("error", f"a process ended with {self.status}"))
-        os.close(self._begun)
+        os.close(self._bell)
         self._stack_file().unlink(missing_ok=True)
         _living.discard(self)
 

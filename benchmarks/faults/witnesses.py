@@ -18,6 +18,7 @@ MOST_TOKENS, COST_PER_TOKEN = 100, 0.0001
 WORK = 0.002  # seconds in a model's or a tool's call, so that faults land there too
 
 halt_at: str | None = None  # where this process stops itself
+bell: int | None = None  # a pipe that gets a byte for each line
 
 
 def note(what: str, **facts: object) -> None:
@@ -27,6 +28,8 @@ def note(what: str, **facts: object) -> None:
     with open(os.environ[LOG], "ab", buffering=0) as log:  # noqa: PTH123
         log.write(json.dumps({"what": what, "pid": os.getpid(), **facts}).encode() + b"\n")
     resource.setrlimit(resource.RLIMIT_FSIZE, room)
+    if bell is not None:
+        os.write(bell, b".")
 
 
 def respond(present: cogg.Present) -> cogg.Answer:

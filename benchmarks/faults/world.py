@@ -16,14 +16,14 @@ from benchmarks.faults.clients import Request
 from tests.postgres import Cluster
 
 TIGHT = {
-    "max_internal_ticks_per_hour": 4,
-    "max_internal_ticks_per_day": 14,
-    "max_tokens_per_hour": 500,
-    "max_tokens_per_day": 1800,
-    "max_cost_per_day": 0.5,
+    "max_internal_ticks_per_hour": 3,
+    "max_internal_ticks_per_day": 9,
+    "max_tokens_per_hour": 350,
+    "max_tokens_per_day": 1000,
+    "max_cost_per_day": 0.25,
 }
 ROOMY = {name: limit * 100 for name, limit in TIGHT.items()}
-SHARED_COST = 2.0
+SHARED_COST = 1.6
 
 
 class World:
