@@ -8,6 +8,7 @@ NAMES = (
     "tick",
     "up",
     "http",
+    "page",
     "tools",
     "watches",
     "council",
