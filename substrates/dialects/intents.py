@@ -13,7 +13,7 @@ from datetime import datetime
 from cogg.kernel.seam.present import Block, ComingWake, OccasionKind, Present
 from cogg.kernel.seam.proposal import NoteType, Proposal, Transition, Wake
 from cogg.kernel.values import format_duration
-from cogg.substrates.dialects import calls, claims, corrections, framing, grounding, spans, targets, times
+from cogg.substrates.dialects import calls, claims, corrections, framing, grounding, silences, spans, targets, times
 from cogg.substrates.dialects.grounding import DO_NOT_KNOW, Source
 
 Form = Mapping[str, list[str] | None]  # each slot's choices; None for free text
@@ -112,14 +112,19 @@ class Remind(Intent):
         asked = [_said(block) for block in present.blocks[-2:-1] if block.answer and block.answer.text == ASK_WHEN]
         for when in _whens(present.blocks[-1]):
             tasks = [task for part in (*asked, spans.without(text, when.spans)) for task in spans.trimmings(part)]
-            forms.append({"when": [when.phrase], "task": tasks or [when.phrase]})
+            silence = silences.find(spans.without(text, when.spans))
+            forms.append({"when": [when.phrase], "task": [silence.clause] if silence else tasks or [when.phrase]})
         return [*forms] or [{"when": [NO_TIME]}]
 
     def draft(self, slots: Slots, present: Present) -> Draft:
         if "task" not in slots:
             return _speech(ASK_WHEN)
         when = _chosen(slots["when"], present)
-        return _speech(f"I'll remind you {when.meaning}: {slots['task']}.", wakes=[_wake(when, slots["task"])])
+        wake = _wake(when, slots["task"])
+        if silence := silences.find(spans.without(_message(present), when.spans)):
+            told = f"I'll tell you {when.meaning}, unless an event with “{silence.who}” comes first."
+            return _speech(told, wakes=[wake | {"unless": {"event": silence.who}}])
+        return _speech(f"I'll remind you {when.meaning}: {slots['task']}.", wakes=[wake])
 
     def recognise(self, answer: Proposal, block: Block) -> Slots | None:
         if wake := next((wake for wake in answer.wakes if wake.reminder), None):

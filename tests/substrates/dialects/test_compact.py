@@ -321,3 +321,24 @@ def test_the_name_of_an_attached_file_is_not_offered_as_a_fact():
 
     assert facts("[Audio: memo.wav]") == set()
     assert facts("My cat\n\n[Image: miso.png]") == {"My cat"}
+
+
+@pytest.mark.parametrize(
+    ("text", "event_words"),
+    [
+        ("Tell me if the backup has not reported by six", "backup"),
+        ("let me know if you hear nothing from the boiler sensor within 2 hours", "boiler sensor"),
+        ("If nas-2 hasn't checked in by 6am every day, warn me.", "nas-2"),
+        ("Remind me at six if the backup has not finished", None),
+        ("Remind me at six if I haven't replied", None),
+        ("Remind me at six if Ada has not replied to Bo", None),
+    ],
+)
+def test_a_reminder_that_hangs_on_silence_is_a_watch(text, event_words):
+    shown = present(message(text))
+    forms = (form["properties"] for form in Compact().schema(shown)["anyOf"])
+    written = next({slot: field["enum"][0] for slot, field in form.items()} for form in forms if "when" in form)
+    answer = Compact().expand(written, shown)
+    (wake,) = answer.wakes
+    assert (wake.reminder, wake.unless and wake.unless.event) == (True, event_words)
+    assert ("unless" in answer.text) is bool(event_words)
