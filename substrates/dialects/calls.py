@@ -138,7 +138,7 @@ def _line(tool: Tool) -> str:
     return f"Tool {quote(tool.name)} {quote([*tool.parameters])}: {quote(tool.description)}"
 
 
-def _bounded(node: dict[str, Any]) -> JsonSchema:
+def _bounded(node: dict[str, Any]) -> dict[str, Any]:
     """A small model runs on in a string or a list that has no end, and in keys of its own."""
     inner = {name: _bounded(part) for name, part in node.items() if name == "items"}
     if "anyOf" in node:

@@ -45,7 +45,7 @@ class Connection:
 
     async def start(self) -> None:
         _keep_out_of_logs()
-        transports.statuses.set(statuses := [])
+        statuses = transports.record_statuses()
         self._scope = anyio.CancelScope(deadline=anyio.current_time() + self._settings.start_timeout.total_seconds())
         self._task = asyncio.create_task(self._hold())
         self._task.add_done_callback(lambda _: self._ready.set())
@@ -66,7 +66,7 @@ class Connection:
     async def call(self, tool: str, args: Mapping[str, Any], key: str) -> ToolResult:
         if not (client := self._client):
             raise self._failure(SESSION_GONE, "the connection was closed", sent=False)
-        transports.statuses.set(statuses := [])
+        statuses = transports.record_statuses()
         meta: Any = {KEY_IN_META: key}
         self._calls += 1
         try:
@@ -114,7 +114,7 @@ class Connection:
         with anyio.move_on_after(RELIST_SECONDS):
             await self._stale.wait()
         self._stale.clear()
-        transports.statuses.set([])
+        transports.record_statuses()
         try:
             with anyio.fail_after(self._settings.timeout.total_seconds()):
                 self.tools = await _listed(client)

@@ -28,10 +28,10 @@ def main(parent: int, command: list[str]) -> int:
     while waiting.is_alive() and os.getppid() == parent:
         waiting.join(0.5)
     waiting.join(_GRACE)
+    os.killpg(os.getpid(), signal.SIGTERM)  # also for whatever the server has left behind
     if os.getppid() != parent:
-        os.killpg(0, signal.SIGTERM)
         time.sleep(_GRACE)
-        os.killpg(0, signal.SIGKILL)
+        os.killpg(os.getpid(), signal.SIGKILL)
     return server.returncode
 
 

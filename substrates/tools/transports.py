@@ -22,8 +22,13 @@ from cogg.substrates.tools.variables import Secrets
 MAX_EVENT_BYTES = 32 * 2**20
 UNANSWERED = 0
 
-# The HTTP status of each request that the current task has caused. The SDK does not pass it on.
-statuses: contextvars.ContextVar[list[int]] = contextvars.ContextVar("statuses")
+_statuses: contextvars.ContextVar[list[int]] = contextvars.ContextVar("statuses")
+
+
+def record_statuses() -> list[int]:
+    """A list that gets the HTTP status of each request that this task causes from now on. The SDK keeps them back."""
+    _statuses.set([])
+    return _statuses.get()
 
 
 class LastWords:
@@ -92,11 +97,11 @@ async def http(settings: McpSettings, secrets: Secrets) -> AsyncIterator[Any]:
 
 async def _asked(request: httpx2.Request) -> None:
     if request.method == "POST":
-        statuses.get([]).append(UNANSWERED)
+        _statuses.get([]).append(UNANSWERED)
 
 
 async def _answered(response: httpx2.Response) -> None:
-    if response.request.method == "POST" and (seen := statuses.get([])):
+    if response.request.method == "POST" and (seen := _statuses.get([])):
         seen[-1] = response.status_code
 
 

@@ -3,9 +3,12 @@
 import json
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+_ARRAYS = ("inputs", "outputs", "weights", "bias")
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +42,6 @@ def _read(folder: Path, model: str, vocabulary: int) -> Readout | None:
         if path.stem == model:
             fitted = json.loads(path.read_bytes())
             if max(fitted["inputs"] + fitted["outputs"]) < vocabulary:
-                arrays = (np.array(fitted[name]) for name in ("inputs", "outputs", "weights", "bias"))
-                return Readout(fitted["after"], *arrays)
+                arrays: dict[str, Any] = {name: np.array(fitted[name]) for name in _ARRAYS}
+                return Readout(fitted["after"], **arrays)
     return None
