@@ -143,20 +143,20 @@ def observe(model: Model, number: int) -> Iterator[tuple[Lesson, NDArray[np.floa
             history = conversation.answered(lesson, shown) if len(history) < setting.turns else ()
 
 
-def prompt_digest() -> str:
+def prompt_digest(tools: tuple[Tool, ...] = ()) -> str:
     """Changes with the prompt, so that a test can tell when a readout is stale."""
     occasion = Occasion("", OccasionKind.EXTERNAL_MESSAGE, NOW, text="Hello")
-    block = Block(NOW, occasion, again=(Item("n1", ItemKind.NOTE, "A fact", NOW),))
+    block = Block(NOW, occasion, again=(Item("n1", ItemKind.NOTE, "A fact", NOW),), tools=tools)
     prompt = Compact().render(Present("", "", 0, NOW, "A persona", occasion, blocks=(block,)))
     return hashlib.sha256(repr(prompt).encode()).hexdigest()[:16]
 
 
-def discriminant(logits: NDArray, labels: NDArray) -> tuple[NDArray, NDArray]:
+def discriminant(logits: NDArray, labels: NDArray, shrinkage: float = SHRINKAGE) -> tuple[NDArray, NDArray]:
     """Weights and biases on raw logits. Each row sums to zero, since adding to every logit means nothing."""
     centred = (logits - logits.mean(axis=1, keepdims=True)).astype(float)
     means = np.array([centred[labels == label].mean(axis=0) for label in range(labels.max() + 1)])
     scatter = np.cov((centred - means[labels]).T)
-    scatter += SHRINKAGE * scatter.diagonal().mean() * np.eye(len(scatter))
+    scatter += shrinkage * scatter.diagonal().mean() * np.eye(len(scatter))
     middle = means.mean(axis=0)
     rows = np.linalg.solve(scatter, (means - middle).T).T
     return rows, np.log(np.bincount(labels)) - (rows * (means + middle)).sum(axis=1) / 2
@@ -175,20 +175,27 @@ def write(model: Model, path: Path, seen: list[tuple[Lesson, NDArray[np.float32]
     greedy = np.mean(every[:, outputs].argmax(axis=1) == labels)
     print(f"{len(seen)} lessons: greedy {greedy:.1%} right, readout {right / len(seen):.1%} ({FOLDS}-fold)")
 
-    rows, bias = discriminant(logits, labels)
-    readout = {"prompt": prompt_digest(), "after": OPENING, "inputs": inputs.tolist(), "outputs": outputs}
+    save(Compact.readouts, path, prompt_digest(), inputs, outputs, *discriminant(logits, labels))
+
+
+def save(folder: Path, path: Path, prompt: str, inputs: NDArray, outputs: list[int], rows: NDArray, bias: NDArray):
+    readout = {"prompt": prompt, "after": OPENING, "inputs": inputs.tolist(), "outputs": outputs}
     readout |= {"weights": rows.round(5).tolist(), "bias": bias.round(5).tolist()}
     name = gguf.GGUFReader(path).fields["general.name"].contents()
-    (Compact.readouts / f"{name}.json").write_text(json.dumps(readout, separators=(",", ":")) + "\n")
+    (folder / f"{name}.json").write_text(json.dumps(readout, separators=(",", ":")) + "\n")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def chosen_model(description: str) -> tuple[Model, Path]:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("model", help="as in cogg.yaml")
     parser.add_argument("--threads", type=int, default=1)
     arguments = parser.parse_args()
     path = fetch(arguments.model, Path()).path
-    model = Model(path, arguments.threads)
+    return Model(path, arguments.threads), path
+
+
+def main() -> None:
+    model, path = chosen_model(__doc__)
     write(model, path, [seen for number in range(len(SETTINGS)) for seen in observe(model, number)])
 
 

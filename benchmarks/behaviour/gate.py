@@ -7,6 +7,7 @@ dealt into kits of several sizes. Each kit hears its own lessons, calls of tools
 import random
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,12 +18,15 @@ from benchmarks.behaviour.model import Model
 from benchmarks.behaviour.toolkits import entries, tool_of
 from cogg.kernel.seam.present import ActionResult, Block, Occasion, OccasionKind
 from cogg.kernel.seam.proposal import Proposal
-from cogg.kernel.seam.tools import ActionState
+from cogg.kernel.seam.tools import ActionState, Tool
 from cogg.substrates.dialects import calls
+from cogg.substrates.dialects.compact import Compact
 
 SIZES = (1, 3, 8, 1, 2, 6, 4, 1, 2, 4)
 ORDINARY, FOREIGN = 14, 4  # messages for each kit
 KEEP, TURNS = 0.15, 6
+SHRINKAGE = 2
+FOLDER = Compact.readouts / "gates"
 
 
 def kits() -> list[list[dict]]:
@@ -58,11 +62,41 @@ def reported(history: tuple[Block, ...]) -> tuple[Block, ...]:
     return (*history, Block(NOW, occasion, answer=Proposal(kind="speech", text="Done.")))
 
 
-def observe(model: Model) -> Iterator[tuple[Lesson, NDArray[np.float32]]]:
+def observe(model: Model) -> Iterator[tuple[int, Lesson, NDArray[np.float32]]]:
+    """The kit and the logits of each lesson for which a tool is on offer."""
     for number, kit in enumerate(kits()):
         setting, rng, history = fit.SETTINGS[number // 2], random.Random(number), ()
         conversation = Conversation(model, replace(setting, restarted=False), rng, tuple(map(tool_of, kit)))
         for lesson in lessons(kit, rng):
-            yield lesson, model.logits(conversation.present(lesson, history))
+            if calls.forms(present := conversation.present(lesson, history)):
+                yield number, lesson, model.logits(present)
             if lesson.intent != "other" and number % 3 and rng.random() < KEEP:
                 history = reported(conversation.answered(lesson, history)) if len(history) < TURNS else ()
+
+
+def prompt_digest() -> str:
+    return fit.prompt_digest((Tool("hello", "Say hello.", {"properties": {"name": {}}}),))
+
+
+def write(model: Model, path: Path, seen: list[tuple[int, Lesson, NDArray[np.float32]]]) -> None:
+    kit, every = np.array([number for number, _, _ in seen]), np.array([logits for _, _, logits in seen])
+    labels = np.array([int(lesson.intent != calls.INTENT) for _, lesson, _ in seen])
+    inputs = np.sort(np.argsort(-every.mean(axis=0))[: fit.INPUTS])
+    logits, called = every[:, inputs], np.zeros(len(seen), bool)
+    for number in set(kit):
+        rows, bias = fit.discriminant(logits[kit != number], labels[kit != number], SHRINKAGE)
+        called[kit == number] = (logits[kit == number] @ rows.T + bias).argmax(axis=1) == 0
+    for label, kind in enumerate(("requests", "other messages")):
+        print(f"With each kit left out in turn, it calls for {called[labels == label].sum()}", end=" ")
+        print(f"of {np.sum(labels == label)} {kind}")
+    outputs = [model.vocabulary.tokenize(intent)[0] for intent in (calls.INTENT, "chat")]
+    fit.save(FOLDER, path, prompt_digest(), inputs, outputs, *fit.discriminant(logits, labels, SHRINKAGE))
+
+
+def main() -> None:
+    model, path = fit.chosen_model(__doc__)
+    write(model, path, list(observe(model)))
+
+
+if __name__ == "__main__":
+    main()

@@ -22,6 +22,12 @@ MAX_BRIEF = 120
 MAX_QUOTED = 2_000
 MAX_ITEMS = 8
 _RIVAL = 0.7  # of the best match's score, from which the choice between them is the model's
+# One clause that tells of the person and wishes for nothing, or that forbids.
+_ASKS_NOTHING = re.compile(
+    r"(?:(?:I|we|my|our)\b(?!.*\b(?:need|want|wonder|please|must|(?:would|d) (?:like|love)))"
+    r"|(?:please )?(?:don['’]?t|do not|never) (?!forget))(?:[^,;:.!?\n]|[.:]\w)*[.!]*",
+    re.IGNORECASE,
+)
 
 # The gates are fitted to these and to `Shelf`'s lines. After changing either: python -m benchmarks.behaviour.gate
 EXAMPLES: tuple[tuple[str, dict[str, JsonValue]], ...] = (
@@ -56,9 +62,10 @@ class Shelf:
 
     def near(self, occasion: Occasion) -> list[Tool]:
         """Those that share most words with a request, best first."""
-        if not self._briefs.tools:
+        request = spans.excerpt(_request(occasion)).strip()
+        if not self._briefs.tools or _ASKS_NOTHING.fullmatch(request):
             return []
-        words = [word for word in spans.words(spans.excerpt(_request(occasion))) if gist(word)]
+        words = [word for word in spans.words(request) if gist(word)]
         return self._briefs.relevant(" ".join(words), share=_RIVAL)[:NEAR]
 
     def lines(self, block: Block) -> Iterator[str]:
@@ -67,10 +74,9 @@ class Shelf:
 
 
 def forms(present: Present) -> dict[str, JsonSchema]:
-    """The call of each tool that is on offer: those near the request or, if there is none, all."""
-    callable_now = {tool.name: tool for tool in present.tools} if _request(present.occasion) else {}
-    shelf = Shelf(framing.tools(present).values())
-    names = [tool.name for tool in shelf.near(present.occasion) if tool.name in callable_now] or callable_now
+    """The call of each tool that is on offer. A small model's mistake must not set off an unrelated one."""
+    callable_now = {tool.name: tool for tool in present.tools}
+    names = [tool.name for tool in Shelf(framing.tools(present).values()).near(present.occasion)]
     return {
         name: schemas.record(
             {
@@ -80,6 +86,7 @@ def forms(present: Present) -> dict[str, JsonSchema]:
             }
         )
         for name in names
+        if name in callable_now
     }
 
 

@@ -2,8 +2,10 @@
 
 import json
 
+from benchmarks.behaviour import gate
 from benchmarks.behaviour.cases import load
 from benchmarks.behaviour.fit import lessons, prompt_digest
+from benchmarks.behaviour.toolkits import entries
 from cogg.substrates.dialects.compact import EXAMPLES, Compact
 from cogg.substrates.dialects.spans import words
 from cogg.substrates.llama.settings import CONVERTIBLE
@@ -14,6 +16,20 @@ def test_each_starter_model_has_a_readout_fitted_to_the_present_prompt():
         readout = json.loads((Compact.readouts / f"{repository.partition('/')[2]}.json").read_text())
         assert readout["prompt"] == prompt_digest(), f"run python -m benchmarks.behaviour.fit hf://{repository}"
         assert len(set(readout["outputs"])) == len(readout["weights"])
+
+
+def test_each_starter_model_has_a_gate_fitted_to_the_present_prompt():
+    for repository in CONVERTIBLE:
+        fitted = json.loads((gate.FOLDER / f"{repository.partition('/')[2]}.json").read_text())
+        assert fitted["prompt"] == gate.prompt_digest(), f"run python -m benchmarks.behaviour.gate hf://{repository}"
+
+
+def test_no_tool_or_message_of_the_benchmark_is_in_the_gates_lessons():
+    cases, taught = entries("tool_cases"), entries("tool_lessons")
+    said = [call[0] for entry in cases for call in entry["calls"]]
+    said += [text for entry in cases for text in (entry["name"], *entry["others"])]
+    known = [text for entry in taught for text in (entry["name"], *entry["calls"], *entry["others"])]
+    assert not {tuple(words(text)) for text in said} & {tuple(words(text)) for text in known}
 
 
 def test_no_benchmark_case_is_a_lesson_or_an_example():
