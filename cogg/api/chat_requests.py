@@ -1,14 +1,16 @@
 """A Chat Completions request. Apps resend their whole history, of which only the newest message is read."""
 
 import base64
-import binascii
 from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field, JsonValue, TypeAdapter, ValidationError
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from cogg.api.texts import Attachment
 from cogg.api.ticker import Body
 from cogg.kernel.failures import ConfigError, explain
+
+MAX_MESSAGES = 100_000
+MAX_PARTS = 1000
 
 _INSTRUCTIONS = ("system", "developer")
 
@@ -53,12 +55,14 @@ class _File(_Lenient):
 
 
 _Part = _Text | _Image | _Audio | _File
-_PARTS: TypeAdapter[list[_Part]] = TypeAdapter(list[Annotated[_Part, Field(discriminator="type")]])
+_PARTS: TypeAdapter[list[_Part]] = TypeAdapter(
+    Annotated[list[Annotated[_Part, Field(discriminator="type")]], Field(max_length=MAX_PARTS, fail_fast=True)]
+)
 
 
 class ChatMessage(_Lenient):
     role: str
-    content: JsonValue = Field(None, description="Text, or parts: `text`, `image_url`, `input_audio` and `file`.")
+    content: object = Field(None, description="Text, or parts: `text`, `image_url`, `input_audio` and `file`.")
 
 
 class StreamOptions(_Lenient):
@@ -67,7 +71,7 @@ class StreamOptions(_Lenient):
 
 class ChatRequest(_Lenient):
     model: str = Field(description="A subject's name.")
-    messages: list[ChatMessage] = Field(min_length=1)
+    messages: list[ChatMessage] = Field(min_length=1, max_length=MAX_MESSAGES, fail_fast=True)
     stream: bool | None = None
     stream_options: StreamOptions | None = None
     n: Literal[1] | None = Field(None, description="A subject answers once.")
@@ -107,5 +111,5 @@ def _decoded(data: str) -> bytes:
     """From base64, bare or in a data URL."""
     try:
         return base64.b64decode("".join(data.rpartition(";base64,")[2].split()), validate=True)
-    except (binascii.Error, ValueError):
+    except ValueError:
         raise ConfigError("INVALID_CONTENT", "A file in the last message is not valid base64.") from None

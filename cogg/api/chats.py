@@ -24,7 +24,7 @@ class Try:
 
     subject: str
     text: str
-    attach: Sequence[texts.File]
+    attach: Sequence[texts.Attached]
     place: int  # how many messages the app's history has before it
     retries: int | None  # the number of earlier tries, if the client says
     key: str | None = None  # the client's own, or the one that it was sent under

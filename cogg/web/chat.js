@@ -87,7 +87,7 @@ function unsettled(subject, status, commits) {
     ...subject.sending.filter((it) => it.error || !arrived(it)).map(({ key, error }) => ({ key, error })),
   ];
   for (const message of subject.sending) message.after ??= status.tick;
-  if (busy && rows.length) rows.push({ thinking: true });
+  if (busy && (rows.length || status.pending.some((it) => it.kind === "tool_result"))) rows.push({ thinking: true });
   else if (stored.some((it) => it.state === "pending") && status.lifecycle !== "active")
     rows.push({ why: status.reason });
   return [...rows, ...subject.decisions.map((approval) => ({ approval }))];

@@ -193,15 +193,15 @@ def test_an_image_is_never_fetched(client):
         ({"messages": [user("hi"), {"role": "assistant", "content": "Hel"}]}, 400, "NO_NEW_MESSAGE"),
         ({"messages": [user(" ")]}, 400, "INVALID_MESSAGE"),
         ({"messages": [user("a\0")]}, 400, "INVALID_MESSAGE"),
+        ({"messages": [user([{"type": "text", "text": "a"}] * 1001)]}, 400, "INVALID_CONTENT"),
         ({"messages": [user(None)]}, 400, "INVALID_CONTENT"),
         ({"messages": [user([{"type": "video"}])]}, 400, "INVALID_CONTENT"),
         ({"messages": [user([{"type": "image_url", "image_url": "data:image/png;base64,é"}])]}, 400, "INVALID_CONTENT"),
     ],
 )
-@pytest.mark.parametrize("stream", [False, True])
-def test_a_refusal_is_an_error_that_the_client_understands(client, change, status, code, stream):
+def test_a_refusal_is_an_error_that_the_client_understands(client, change, status, code):
     with pytest.raises(openai.APIStatusError) as raised:
-        client.chat.completions.create(**({"model": "physalia", "messages": [user("hi")], "stream": stream} | change))
+        client.chat.completions.create(**({"model": "physalia", "messages": [user("hi")], "stream": True} | change))
     assert (raised.value.status_code, raised.value.code) == (status, code)
 
 

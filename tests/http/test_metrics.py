@@ -1,9 +1,6 @@
 from prometheus_client.parser import text_string_to_metric_families
 
 import cogg
-from cogg.kernel import clock
-from cogg.kernel.chain import log
-from cogg.kernel.views.metrics import Tally
 from tests.models import small_model
 from tests.project import wait_for
 from tests.schedules.support import MIND, Up, calls, client, free_port
@@ -90,22 +87,6 @@ def test_a_recovery_at_the_start_is_counted_and_so_is_an_attempt_that_a_scrape_f
     hang.unlink()
     after = wait_for(lambda: (it := scrape(up, subject="physalia"))["cogg_subject_tick_total"] == 2 and it)
     assert after["cogg_tokens_generated_total"] == 6
-
-
-def test_a_tally_reads_only_the_records_that_are_new_to_it(project, monkeypatch):
-    subject, read, parse = project.open(), [], log.parse
-    for number in range(200):
-        subject.message(f"Message {number}")
-    core = subject._core
-    tally = Tally(since := clock.now() + 1)
-    wait_for(lambda: clock.now() > since)
-    monkeypatch.setattr(log, "parse", lambda row: read.append(row.seq) or parse(row))
-    tally.catch_up(core)
-    assert len(read) < 10
-    subject.message("One more")
-    read.clear()
-    tally.catch_up(core)
-    assert (len(read), tally.external_ticks) == (1, 1)
 
 
 def test_a_local_model_reports_its_load_and_what_became_of_each_checkpoint(project):

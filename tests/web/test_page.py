@@ -313,6 +313,18 @@ def test_it_works_by_keyboard_alone(page):
     expect(page.get_by_text("Attempts")).to_be_visible()
 
 
+def test_hidden_tabs_leave_their_connections_to_the_newest_which_counts_unread_speech(subject, page):
+    hide = "Object.defineProperty(document, 'hidden', {value: true})"
+    for _ in range(6):  # with the first, one more than a browser's connections to a server
+        page.evaluate(hide)
+        page, url = page.context.new_page(), page.url
+        page.goto(url)
+        expect(page.get_by_text("Say hello")).to_be_visible()
+    page.evaluate(hide)
+    subject.message("hello")
+    expect(page).to_have_title(f"(1) {subject.name} · cogg")
+
+
 def test_after_a_restart_it_reconnects_and_a_message_that_was_not_sent_goes_once(project, tab):
     up = Up(project.mind(MIND).configure(runtime=direct()))
     tab.goto(presence.link(project.data_dir))
