@@ -36,7 +36,11 @@ export function chat(subject) {
     sync(start, [[commits.next != null, said().length + rows.length > 0]], ([more, any]) =>
       more ? earlier : any ? h("") : hello(),
     );
-    const exchanges = said().map((commit) => ({ ...commit, unperceived: subject.unperceived[commit.occasion] }));
+    const exchanges = said().map((commit) => ({
+      ...commit,
+      unperceived: subject.unperceived[commit.occasion],
+      undecided: subject.decisions.find((it) => it.id === commit.action?.id),
+    }));
     sync(log, exchanges, (commit) => exchange(subject, commit));
     sync(coming, rows, (row) => pendingRow(subject, row, send));
   }
@@ -72,7 +76,7 @@ export function chat(subject) {
   };
 }
 
-/** What comes after the last commit: the inbox's messages, those on their way there, and decisions to make. */
+/** What comes after the last commit: the inbox's messages, and those on their way there. */
 function unsettled(subject, status, commits) {
   const done = new Set(commits.map((it) => it.occasion));
   const stored = status.pending.filter((it) => isMessage(it.kind) && !done.has(it.id));
@@ -90,7 +94,7 @@ function unsettled(subject, status, commits) {
   if (busy && (rows.length || status.pending.some((it) => it.kind === "tool_result"))) rows.push({ thinking: true });
   else if (stored.some((it) => it.state === "pending") && status.lifecycle !== "active")
     rows.push({ why: status.reason });
-  return [...rows, ...subject.decisions.map((approval) => ({ approval }))];
+  return rows;
 }
 
 function exchange(subject, commit) {
@@ -111,6 +115,7 @@ function exchange(subject, commit) {
     asked && bubble("mine", "You", commit.heard),
     commit.unperceived?.map((why) => h("p.meta.mine.caution", prose(why))),
     commit.speech != null && bubble(prompted ? "theirs" : "theirs.unprompted", subject.name, commit.speech),
+    commit.undecided && decision(subject, commit.undecided),
     h("p.meta", about, where),
   );
 }
@@ -119,8 +124,7 @@ function bubble(side, speaker, text) {
   return h(`.bubble.${side}`, h("span.unseen", `${speaker}: `), h("span.text", { dir: "auto" }, text));
 }
 
-function pendingRow(subject, { occasion, key, error, thinking, why, approval }, send) {
-  if (approval) return decision(subject, approval);
+function pendingRow(subject, { occasion, key, error, thinking, why }, send) {
   if (thinking) return h(".thinking", h("span.unseen", `${subject.name} is thinking`), h("i"), h("i"), h("i"));
   if (why) return h("p.meta", "Stored, and not answered yet. ", prose(why));
   if (occasion) {

@@ -49,8 +49,9 @@ export const facts = (pairs) =>
 export function button(selector, label, action, properties = {}) {
   let failure;
   const node = h(`button${selector}`, { type: "button", ...properties }, label);
-  node.onclick = async () => {
-    if (node.ariaDisabled) return;
+  node.onclick = async (event) => {
+    // The second click of a double click may land on a button that has only just moved here.
+    if (node.ariaDisabled || event.detail > 1) return;
     failure?.remove();
     node.ariaDisabled = "true"; // unlike `disabled`, this keeps the focus
     try {

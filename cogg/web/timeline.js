@@ -1,7 +1,7 @@
 // The commits, newest first. Each opens into its replay.
 
 import { get } from "./api.js";
-import { button, disclosure, empty, fill, h, sync, tag } from "./dom.js";
+import { button, disclosure, empty, fill, h, problem, sync, tag } from "./dom.js";
 import { count, number, time, words } from "./format.js";
 import { Commits } from "./paging.js";
 import { replay } from "./replay.js";
@@ -37,7 +37,7 @@ export function timeline(subject, linked) {
       draw();
       const tick = Number(linked);
       linked = undefined;
-      if (Number.isSafeInteger(tick) && tick > 0) await open(tick);
+      if (Number.isSafeInteger(tick) && tick > 0) await open(tick).catch((error) => fill(found, problem(error)));
     },
   };
 }

@@ -244,6 +244,8 @@ def test_the_timeline_pages_back_and_a_tick_opens_into_its_replay(subject, page)
     expect(page.get_by_text("Off, as runtime.orchestrator is direct")).to_be_visible()
     press(page, "Older ticks")
     expect(page.locator(".ticks").last.locator(".tick")).to_have_count(60)
+    page.goto(f"{page.url}/61")
+    expect(page.get_by_role("alert")).to_contain_text("no commit at tick 61")
 
 
 @pytest.mark.parametrize("subject", ["spaced"], indirect=True)
