@@ -156,7 +156,8 @@ class Recorder:
             if run := opened.result():
                 with suppress(ObjectNotFound):
                     if isinstance(outcome, TickResult):
-                        self.link.client.set_flow_run_name(run.id, name_of(outcome))
+                        with suppress(HTTPStatusError):  # its way of saying that the run was deleted
+                            self.link.client.set_flow_run_name(run.id, name_of(outcome))
                     self.link.client.set_flow_run_state(run.id, state_of(outcome), force=True)
 
         self._later(subject, finish)

@@ -66,7 +66,7 @@ def test_the_server_wants_its_password_and_allows_no_other_origin(home, up, pref
     assert home.call("doctor", "--json").json["ok"]
 
 
-def test_a_tick_is_a_run_of_tasks_with_edges_and_commits_what_plain_calls_do(home, prefect, project):
+def test_a_tick_is_a_run_of_tasks_with_edges_and_commits_what_plain_calls_do(home, up, prefect, project):
     project.mind(MIND).configure(substrates=SUBSTRATES, subject={"substrates": ["respond"]})
     recorded, direct = home.open("graph"), project.open()
     for subject in (recorded, direct):
@@ -74,6 +74,8 @@ def test_a_tick_is_a_run_of_tasks_with_edges_and_commits_what_plain_calls_do(hom
 
     (run,) = eventually(lambda: prefect.runs("tick/graph", "Committed"))
     assert (run["name"], run["work_queue_name"]) == ("graph tick 1: external_message via respond", "graph")
+    linked, missing = (up.http.get(f"/v1/subjects/graph/timeline/{tick}/run").json() for tick in (1, 11))
+    assert (linked["url"], missing["url"]) == (f"{up.said['prefect_ui_url']}/runs/flow-run/{run['id']}", None)
     assert prefect.graph(run, 5) == [
         ("occasion", "Completed", []),
         ("present respond", "Completed", ["occasion"]),
@@ -245,6 +247,7 @@ thread.join()
 assert client.read_flow_run(run.id).state_name == "Got7", "run_flow no longer takes up a run in a thread"
 
 assert callable(BaseWorker._get_scheduled_flow_runs), "the worker's poll has another name"
+assert callable(BaseWorker._release_limit_slot), "a worker frees a slot under another name"
 assert "cogg" in BaseWorker.get_all_available_worker_types()
 
 recorder, sent = Recorder(assembly_of("cogg.yaml"), Address(os.environ["PREFECT_API_URL"])), []
