@@ -15,6 +15,7 @@ from benchmarks.report import row
 
 SLOW = 3  # seconds of CPU for one input, under instrumentation
 LONGEST = 40_000  # bytes
+_FLAGS = ("-verbosity=0", "-timeout=120", "-mutate_depth=2")
 
 
 def fuzz(name: str, seconds: float, seed: int, folder: Path, keep: Path) -> None:
@@ -22,7 +23,7 @@ def fuzz(name: str, seconds: float, seed: int, folder: Path, keep: Path) -> None
 
     with atheris.instrument_imports(include=["cogg"]):
         from benchmarks.fuzz.targets import TARGETS
-    target, kinds, runs = TARGETS[name](folder), set(), 0
+    target, kinds, runs, accepted = TARGETS[name](folder), set(), 0, 0
     (corpus := folder / "corpus").mkdir()
     for number, data in enumerate(target.seeds):
         target.run(data)
@@ -37,24 +38,25 @@ def fuzz(name: str, seconds: float, seed: int, folder: Path, keep: Path) -> None
             print(f"  {kind}: {file}", flush=True)
 
     def one(data: bytes) -> None:
-        nonlocal runs
+        nonlocal runs, accepted
         runs, began = runs + 1, time.process_time()
         try:
-            target.run(data)
+            accepted += bool(target.run(data))
         except Exception as error:
             last = [it for it in traceback.extract_tb(error.__traceback__) if "site-packages" not in it.filename][-1]
             found(f"{type(error).__name__} at {Path(last.filename).name}:{last.lineno}", data, traceback.format_exc())
         if (now := time.process_time()) - began > SLOW:
             found("slow", data, f"{now - began:.1f} s")
         if now > end:
-            row(name, f"{runs:,} inputs, {len(kinds)} kinds of fault")
+            row(name, f"{runs:,} inputs, {accepted:,} accepted, {len(kinds)} kinds of fault")
             os._exit(bool(kinds))
 
     def change(data: bytes, longest: int, roll: int) -> bytes:
         dice = random.Random(roll)
+        data = dice.choice(target.seeds) if dice.random() < 0.3 else data  # most of the corpus is refused early
         return (mutate(data, target.seeds, dice) if dice.random() < 0.75 else atheris.Mutate(data, longest))[:longest]
 
-    flags = [f"-seed={seed}", f"-max_len={LONGEST}", "-verbosity=0", "-timeout=120", f"-artifact_prefix={keep}/{name}-"]
+    flags = [f"-seed={seed}", f"-max_len={LONGEST}", f"-artifact_prefix={keep}/{name}-", *_FLAGS]
     atheris.Setup([sys.argv[0], str(corpus), *flags], one, custom_mutator=change)
     atheris.Fuzz()
 

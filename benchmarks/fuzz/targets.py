@@ -40,7 +40,7 @@ _answers: list[object] = []
 
 
 class Target(NamedTuple):
-    run: Callable[[bytes], object]
+    run: Callable[[bytes], object]  # returns something true if the input was accepted
     seeds: list[bytes]
 
 
@@ -76,17 +76,18 @@ def full(folder: Path) -> Target:
     """A capable model's answer, from its text through the kernel's gates to a commit and the next prompt."""
     subjects, dialect = Subjects(folder), get_dialect("full", allow_abstention=True)
 
-    def run(data: bytes) -> None:
+    def run(data: bytes) -> object:
         try:
             _answers[:] = [dialect.expand(_extracted(data), _present("Hello."))]
         except cogg.CoggError:
-            return
+            return None
         subject = subjects.next()
         result = subject.message("Hello.", allow_self_update=True)
         assert not result.error or result.error.failure_class != "INTERNAL_ERROR", result.error
         subject.status().model_dump_json()
         if result.status == "committed":
             subject.replay(result.tick).model_dump_json()
+        return not result.error
 
     return Target(run, seeds.PROPOSALS)
 
@@ -95,24 +96,27 @@ def compact(folder: Path) -> Target:
     """A line that a person said, and a small model's answer. Each answer that the schema offers is tried too."""
     dialect = get_dialect("compact", allow_abstention=True)
 
-    def run(data: bytes) -> None:
+    def run(data: bytes) -> object:
         said, _, answer = data.partition(b"\n")
         present = _present(_text(said).strip() or "Hello.")
         dialect.render(present)
         outputs = [_extracted(answer)]
         for form in dialect.schema(present)["anyOf"]:
             outputs.append({slot: it.get("enum", [_text(answer)])[-1] for slot, it in form["properties"].items()})
+        outcomes = []
         for output in outputs:
             with suppress(cogg.CoggError):
-                dialect.expand(output, present)
+                outcomes.append(dialect.expand(output, present))
+        return outcomes
 
     return Target(run, seeds.SAID)
 
 
 def extraction(folder: Path) -> Target:
-    def run(data: bytes) -> None:
+    def run(data: bytes) -> object:
         if (found := _extracted(data)) and found.keys() != {""}:
             assert final_object(json.dumps(found), last_words=True) == found
+        return found
 
     return Target(run, seeds.WRAPPED + seeds.PROPOSALS[:3])
 
@@ -120,13 +124,14 @@ def extraction(folder: Path) -> Target:
 def replies(folder: Path) -> Target:
     """The body of a model server's answer."""
 
-    def run(data: bytes) -> None:
+    def run(data: bytes) -> object:
         for server in (OpenAI, Ollama):
             reader = ReplyReader(object.__new__(server).absorb, 1)
             with suppress(cogg.SubstrateError):
                 reader.feed(data[:40])
                 reader.feed(data[40:])
                 reader.end()
+        return reader.events
 
     return Target(run, seeds.REPLIES)
 
@@ -137,10 +142,11 @@ def checkpoint(folder: Path) -> Target:
     checkpoints.write(file, [1, 2, 3], memoryview(b"kv"))
     magic, _, rest = file.path.read_bytes().partition(b"\n")
 
-    def run(data: bytes) -> None:
+    def run(data: bytes) -> object:
         file.path.write_bytes(magic + b"\n" + hashlib.sha256(data).digest() + data)
         if found := checkpoints.read(file):
             assert isinstance(found[0], list) and all(type(it) is int and 0 <= it < 2**31 for it in found[0])
+        return found
 
     return Target(run, [rest[32:]])
 
@@ -156,13 +162,14 @@ def export(folder: Path) -> Target:
     subject.export(file)
     seed = b"".join(gzip.decompress(file.read_bytes()).splitlines(keepends=True)[:-1])
 
-    def run(data: bytes) -> None:
+    def run(data: bytes) -> object:
         trailer = json.dumps({"sha256": hashlib.sha256(data).hexdigest()}).encode()
         file.write_bytes(gzip.compress(data + trailer + b"\n", 1))
         with suppress(cogg.CoggError):
             (subject := subjects.new()).restore(file)
             for look in (subject.status, subject.timeline, subject.actions, subject.tick, lambda: subject.replay(3)):
                 look()
+        return subject.status().tick
 
     return Target(run, [seed])
 
@@ -170,23 +177,25 @@ def export(folder: Path) -> Target:
 def imports(folder: Path) -> Target:
     subjects, file = Subjects(folder), folder / "turns.jsonl"
 
-    def run(data: bytes) -> None:
+    def run(data: bytes) -> object:
         file.write_bytes(data)
         subject = subjects.next()
         with suppress(cogg.ConfigError):
             subject.import_file(file)
-            subject.recall("cat").model_dump_json()
+            return subject.recall("cat").model_dump_json()
+        return None
 
     return Target(run, seeds.TRANSCRIPTS)
 
 
 def durations(folder: Path) -> Target:
-    def run(data: bytes) -> None:
+    def run(data: bytes) -> object:
         try:
             duration = parse_duration(_text(data))
         except ValueError:
-            return
+            return False
         assert parse_duration(format_duration(duration)) == duration
+        return True
 
     return Target(run, seeds.DURATIONS)
 
@@ -194,28 +203,31 @@ def durations(folder: Path) -> Target:
 def phrases(folder: Path) -> Target:
     """The times of a reminder, and the dates of a search."""
 
-    def run(data: bytes) -> None:
-        dates.find(_text(data), NOW.date())
-        for when in times.find(_text(data), NOW):
+    def run(data: bytes) -> object:
+        (days, _), whens = dates.find(_text(data), NOW.date()), times.find(_text(data), NOW)
+        for when in whens:
             assert when.at is None or when.at > NOW.replace(tzinfo=None)
             times.moved(when, NOW, "0 9 * * 1", NOW)
+        return days or whens
 
     return Target(run, seeds.TIMES)
 
 
 def evidence(folder: Path) -> Target:
-    def run(data: bytes) -> None:
+    def run(data: bytes) -> object:
         with suppress(cogg.CoggError):
-            parse_evidence(data).model_dump_json()
+            return parse_evidence(data).model_dump_json()
+        return None
 
     return Target(run, seeds.EVIDENCE)
 
 
 def config(folder: Path) -> Target:
-    def run(data: bytes) -> None:
+    def run(data: bytes) -> object:
         (folder / "cogg.yaml").write_bytes(data)
         with suppress(cogg.ConfigError):
-            load(folder)
+            return load(folder)
+        return None
 
     return Target(run, seeds.CONFIGS)
 
