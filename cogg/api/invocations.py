@@ -37,7 +37,7 @@ class Invoking:
         requirements: Requirements,
         *,
         key: str | None = None,
-        attach: Sequence[texts.File] = (),
+        attach: Sequence[texts.Attached] = (),
         awaited: bool = False,
     ) -> Admitted:
         """Store an occasion, or reject it and store nothing. One that is `awaited` is then given to `wait_for`.

@@ -156,7 +156,7 @@ def _cross_checks(config: Config) -> Iterator[tuple[Where, str]]:
         where = ("subjects", name, "substrates")
         if folders.setdefault(name.lower(), name) != name:
             yield where[:2], f"it differs from `{folders[name.lower()]}` only in case, so they could share a folder"
-        named = [((*where, place), step) for place, step in enumerate(config.route(name))]
+        named: list[tuple[Where, str]] = [((*where, place), step) for place, step in enumerate(config.route(name))]
         if council := subject.council:
             at = (*where[:2], "council")
             named = [((*at, *place), step) for place, step in council.named()]
