@@ -4,8 +4,6 @@ They are kept in `<data_dir>/subjects.json` and laid over cogg.yaml whenever it 
 cogg.yaml declares, and what it no longer declares or allows is left out.
 """
 
-import fcntl
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,7 +14,7 @@ from pydantic import AfterValidator, Field, ValidationError
 from cogg.flows.config.models import Config, Name, SubjectSettings
 from cogg.kernel.actions.grants import Grant, grant_of, narrowest, reaches
 from cogg.kernel.failures import ConfigError, explain
-from cogg.kernel.store import files
+from cogg.kernel.store import files, locks
 from cogg.kernel.values import Frozen, Storable
 from cogg.substrates.servers.settings import ServerSettings
 
@@ -71,13 +69,9 @@ def read(data_dir: Path) -> Roster | None:
 def editing(data_dir: Path) -> Iterator[Roster]:
     """The roster, to change in place. It is saved unless the block raises."""
     files.make_private_folder(data_dir)
-    folder = os.open(data_dir, os.O_RDONLY)
-    try:
-        fcntl.flock(folder, fcntl.LOCK_EX)
+    with locks.locked(data_dir / "subjects.lock"):
         yield (roster := read(data_dir) or Roster())
         files.write_private(data_dir / FILE, roster.model_dump_json(indent=2, exclude_defaults=True).encode())
-    finally:
-        os.close(folder)
 
 
 def laid_over(config: Config, roster: Roster) -> Config:
