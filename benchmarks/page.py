@@ -1,11 +1,9 @@
 """Opening the web page, and scraping /metrics, on a long history and on a short one."""
 
 import argparse
-import hashlib
 import json
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,47 +13,17 @@ from statistics import median
 import httpx
 from playwright.sync_api import Browser
 
-import cogg
 from benchmarks import report
-from benchmarks.text import sentences
-from cogg.kernel.store import tables
-from tests.schedules.support import free_port
+from benchmarks.history import history
 from tests.web.browser import launched
 
 _SHORT = 100
-_ROUNDS = 15
-_CONFIG = """\
-runtime: {{data_dir: data, orchestrator: direct, semantic: false, api: {{port: {port}}}}}
-substrates: {{echo: {{kind: python, call: "echo:respond"}}}}
-subjects: {{physalia: {{timezone: UTC}}}}
-"""
-_MODULE = """\
-def respond(present):
-    note = {"key": f"note.{present.tick}", "type": "fact", "text": f"{present.tick}: {present.occasion.text}"}
-    return {"kind": "speech", "text": present.occasion.text, "notes": [note] * (present.tick % 50 == 0)}
-"""
 # What is on the screen once each view has been drawn.
 _DRAWN = {"chat": ".bubble", "timeline": ".tick", "budget": ".gauge", "memory": ".entry"}
 _WHEN_DRAWN = """selector => new Promise(resolve => {
   const look = () => document.querySelector(selector) ? resolve(performance.now()) : requestAnimationFrame(look);
   look();
 })"""
-
-
-def history(ticks: int) -> Path:
-    """A project with that many ticks. It stays in the temp directory, and a later run goes on from there."""
-    layout = hashlib.sha256(Path(tables.__file__).read_bytes()).hexdigest()[:8]
-    folder = Path(tempfile.gettempdir()) / f"cogg-page-{layout}-{ticks}"
-    folder.mkdir(0o700, exist_ok=True)
-    (folder / "cogg.yaml").write_text(_CONFIG.format(port=free_port()))
-    (folder / "echo.py").write_text(_MODULE)
-    with cogg.open(folder / "cogg.yaml") as runtime:
-        subject = runtime.subject()
-        for tick, text in zip(range(subject.status().tick, ticks), sentences(ticks), strict=False):
-            subject.message(text)
-            if tick % 10_000 == 9_999:
-                print(f"{tick + 1:,} ticks in {folder}", file=sys.stderr)
-    return folder
 
 
 @contextmanager
@@ -85,7 +53,7 @@ def scraping(http: httpx.Client, url: str, token: str) -> float:
     return 1000 * (time.perf_counter() - started)
 
 
-def main(ticks: int = 100_000) -> None:
+def main(ticks: int = 100_000, repeats: int = 15) -> None:
     with (
         served(history(_SHORT)) as short,
         served(history(ticks)) as long,
@@ -94,7 +62,7 @@ def main(ticks: int = 100_000) -> None:
     ):
         measures = {f"{view} opens": lambda *at, view=view: opening(browser, *at, view) for view in _DRAWN}
         for name, measure in (measures | {"/metrics answers": lambda *at: scraping(http, *at)}).items():
-            rounds = [(measure(*short), measure(*long)) for _ in range(_ROUNDS)]
+            rounds = [(measure(*short), measure(*long)) for _ in range(repeats)]
             few, many = map(median, zip(*rounds, strict=True))
             report.row(f"{name}, at {_SHORT} ticks and at {ticks:,}", f"{few:,.1f} ms, {many:,.1f} ms")
             report.target(f"{name}, the long history against the short", many / few, most=1.2)
@@ -103,4 +71,5 @@ def main(ticks: int = 100_000) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ticks", type=int, default=100_000)
-    main(parser.parse_args().ticks)
+    parser.add_argument("--repeats", type=int, default=15)
+    main(**vars(parser.parse_args()))
