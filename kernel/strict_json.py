@@ -2,12 +2,27 @@
 
 import json
 import math
+import re
+from itertools import islice
 
 from pydantic import JsonValue
 
+MAX_VALUES = 2_000_000
+
+_PIECE = r'"(?:[^"\\]++|\\.)*+"?|([,\[{])'  # a string, or what comes before a value
+
+
+def check_size(text: str | bytes, most: int = MAX_VALUES) -> None:
+    """Raise ValueError for too many values. Parsed, short ones take thirty times the memory of their text."""
+    if len(text) > most:
+        pieces = re.finditer(_PIECE, text) if isinstance(text, str) else re.finditer(_PIECE.encode(), text)
+        if next(islice((piece for piece in pieces if piece.lastindex), most, None), None):
+            raise ValueError(f"it holds more than {most:,} values")
+
 
 def loads(text: str | bytes) -> JsonValue:
-    """Parse JSON. Raise ValueError for a repeated key, NaN, an overflow or underflow, or too much nesting."""
+    """Parse JSON. Raise ValueError for a repeated key, NaN, an overflow or underflow, or too much of anything."""
+    check_size(text)
     try:
         value: JsonValue = json.loads(text, object_pairs_hook=_unique, parse_float=_number, parse_constant=_number)
     except RecursionError:

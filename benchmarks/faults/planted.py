@@ -78,7 +78,9 @@ def calls_an_unknown_outcome_a_failure(world: World) -> None:
 def erases_only_the_rows(world: World) -> None:
     with patch.object(sweep, "indexes"), patch.object(sweep, "files", return_value=True):
         word = "w31415926535897932384"
-        _ask(world, HELLO._replace(text=f"secret {word}"), Request("forget", "roomy", "forget", word))
+        secret, forget = HELLO._replace(text=f"secret {word}"), Request("forget", "roomy", "forget", word)
+        _kill_at(world, "before the effect", secret, forget, CALL)  # an orderly end would empty the WAL
+    audit.look_for_copies(world)
 
 
 FAULTS: dict[Callable[[World], None], str | None] = {
@@ -116,8 +118,8 @@ def _ask(world: World, *requests: Request) -> None:
     Victim(world, list(requests)).finish()
 
 
-def _kill_at(world: World, place: str, request: Request) -> None:
-    victim = Victim(world, [request], lambda: setattr(witnesses, "halt_at", place))
+def _kill_at(world: World, place: str, *requests: Request) -> None:
+    victim = Victim(world, list(requests), lambda: setattr(witnesses, "halt_at", place))
     victim.stops()
     victim.kill()
 

@@ -15,6 +15,7 @@ from benchmarks.report import row
 
 SLOW = 3  # seconds of CPU for one input, under instrumentation
 LONGEST = 40_000  # bytes
+_PYTHON = (sys.prefix, sys.base_prefix)
 _FLAGS = ("-verbosity=0", "-timeout=120", "-mutate_depth=2")
 
 
@@ -43,7 +44,7 @@ def fuzz(name: str, seconds: float, seed: int, folder: Path, keep: Path) -> None
         try:
             accepted += bool(target.run(data))
         except Exception as error:
-            last = [it for it in traceback.extract_tb(error.__traceback__) if "site-packages" not in it.filename][-1]
+            last = [it for it in traceback.extract_tb(error.__traceback__) if not it.filename.startswith(_PYTHON)][-1]
             found(f"{type(error).__name__} at {Path(last.filename).name}:{last.lineno}", data, traceback.format_exc())
         if (now := time.process_time()) - began > SLOW:
             found("slow", data, f"{now - began:.1f} s")

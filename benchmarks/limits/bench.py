@@ -16,10 +16,13 @@ import cogg
 from benchmarks.up import free_port
 from cogg.kernel import clock
 
-_LOOSE = {"min_internal_wake_interval_ms": 0} | dict.fromkeys(
-    ("max_internal_ticks_per_hour", "max_internal_ticks_per_day", "max_tokens_per_day"), 10**6
-)
-
+_LOOSE = {
+    "min_internal_wake_interval_ms": 0,
+    "max_internal_ticks_per_hour": 10**6,
+    "max_internal_ticks_per_day": 10**6,
+    "max_tokens_per_hour": 10**6,
+    "max_tokens_per_day": 10**6,
+}
 _answer: list[object] = [{"kind": "null"}]
 
 
@@ -55,8 +58,7 @@ class Bench(ExitStack):
 
     def only(self, *names: str) -> None:
         """Leave these limits of cogg.yaml at their defaults, and lift the others."""
-        lifted = _LOOSE | {"max_tokens_per_hour": 10**6}
-        self.configure(limits={name: value for name, value in lifted.items() if name not in names})
+        self.configure(limits={name: value for name, value in _LOOSE.items() if name not in names})
 
     def open(self) -> cogg.Subject:
         runtime = self.enter_context(cogg.open(self.folder))

@@ -3,8 +3,10 @@
 import gzip
 import hashlib
 import json
-import socket
+import select
 from collections.abc import Callable
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 
 import cogg
 from benchmarks.limits.bench import Bench, Refused, answered, kept, settled
@@ -47,9 +49,17 @@ def padded(document: object, size: int) -> bytes:
     return text[:-1] + b" " * (size - len(text)) + text[-1:]
 
 
-def of_values(n: int) -> bytes:
-    """An object with so many commas, brackets and braces."""
-    return b'{"more":[' + b'{"":0},' * (n // 2 - 1) + b"0," * (n % 2) + b"0]}"
+def of_values(document: dict[str, object], name: str, n: int) -> bytes:
+    """A flat object, with a list that brings it to so many values."""
+    pairs, odd = divmod(n - len(document) - 2, 2)
+    return json.dumps(document).encode()[:-1] + b',"%s":[%s0]}' % (name.encode(), b'{"":0},' * pairs + b"0," * odd)
+
+
+def request_values(bench: Bench, n: int) -> None:
+    turns, spare = divmod(n - 2, 5)
+    rows = [turn(id=str(number)) for number in range(turns)]
+    rows[0] |= {f"more{number}": 0 for number in range(spare + 1)}
+    answered(bench.http.post(f"{AT}/turns", json={"turns": rows}))
 
 
 def evidence(bench: Bench, packets: list[cogg.Packet]) -> None:
@@ -110,8 +120,8 @@ def watched_folder(bench: Bench, n: int) -> None:
     (folder := bench.folder / "watched").mkdir(exist_ok=True)
     bench.fill(n, lambda number: (folder / str(number)).touch())
     bench.subject.watch("It has changed.", when={"file": folder}, key=str(n))
-    if "more than" in (said := next(it for it in bench.subject.watches() if it.key == str(n)).model_dump_json()):
-        raise Refused(said)
+    if any(it.failures for it in bench.subject.watches()):
+        raise Refused("Its check fails.")
 
 
 def ticks(limit: str, pause: int) -> Probe:
@@ -186,7 +196,8 @@ def completion(text: str) -> dict[str, object]:
 def mcp_tools(bench: Bench, n: int) -> None:
     server = mcp_server.entry(bench.folder, "--extra", str(n - len(mcp_server.TOOLS)), start_timeout="2m")
     bench.configure({"tools": {"log.*": "allow"}}, tools={"log": server})
-    kept(len(bench.open().tools()), n)
+    if len(bench.open().tools()) < n:
+        raise Refused("The server is not used.")
 
 
 def streams(bench: Bench, n: int) -> None:
@@ -194,22 +205,19 @@ def streams(bench: Bench, n: int) -> None:
 
 
 def waiting(bench: Bench, n: int) -> None:
-    """Each request waits behind a tick that this process is in the middle of."""
+    """Each request waits for the tick lock, which is held here."""
 
     def add(number: int) -> None:
         if not number:
             bench.enter_context(bench.subject._core.tick_lock())
-        token, body = bench.http.headers["Authorization"], b'{"text":"Hello."}'
-        head = f"POST {AT}/messages HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: {token}\r\nContent-Type: application/json"
-        line = bench.enter_context(socket.create_connection(("127.0.0.1", bench.http.base_url.port)))
-        line.sendall(f"{head}\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body)
-        line.settimeout(0.02)
-        for _ in range(3000):
-            try:
-                raise Refused(line.recv(4096).decode().partition("\r\n")[0])
-            except TimeoutError:
-                if bench.subject.status().pending_count > number:
-                    return
+        line = bench.enter_context(closing(HTTPConnection("127.0.0.1", bench.http.base_url.port)))
+        line.request("POST", f"{AT}/messages", b'{"text":"Hello."}', dict(bench.http.headers))
+        for _ in range(6000):
+            if select.select([line.sock], [], [], 0.01)[0]:
+                raise Refused(json.load(line.getresponse())["error"]["message"])
+            with suppress(cogg.ConfigError):  # until it is stored
+                bench.subject.outcome(str(number + 1))
+                return
         raise AssertionError("the request was neither stored nor refused")
 
     bench.fill(n, add)

@@ -65,6 +65,12 @@ LIMITS = (
         lambda b, n: b.subject.import_file(b.file(b"[%s]" % p.padded(p.turn(), n))),
         2.5,
     ),
+    Limit(
+        "Values in a line or an entry",
+        2_000_000,
+        lambda b, n: b.subject.import_file(b.file(p.of_values(p.turn(), "more", n))),
+        4,
+    ),
     Limit("A line of an export", 64 * MIB, p.export_line, 2),
     Limit("Speech", 200_000, lambda b, n: b.proposes("speech", text=p.words(n)), 100),
     Limit("Notes in a proposal", 256, lambda b, n: b.proposes(notes=_many(n, text="x" * 4000)), 1000),
@@ -143,6 +149,7 @@ LIMITS = (
         lambda b, n: answered(b.http.post(f"{AT}/events", content=p.padded({"text": "Hi."}, n))),
         4,
     ),
+    Limit("Values in a request's body", 200_000, p.request_values, 10),
     Limit("Rows of a page", 1_000, lambda b, n: answered(b.http.get(f"{AT}/timeline?limit={n}")), 10**20),
     Limit("Open event streams", 256, p.streams, 0),
     Limit("Requests that wait for a tick", 256, p.waiting, 0),
@@ -155,10 +162,10 @@ DENSE: dict[str, Probe] = {
     "Dense JSON as a line of an export": lambda b, _: p.export_line(b, 0, lambda _: p.dense(63 * MIB) + b"\n"),
     "Dense JSON as a server's reply": lambda b, _: p.served(b, b'{"choices":%s}' % p.dense(3 * MIB - 20)),
     "Dense JSON as a request's body": lambda b, _: answered(b.http.post(f"{AT}/events", content=p.dense(48 * MIB))),
-    "Faults by the million in a request": lambda b, _: answered(
-        b.http.post(f"{AT}/turns", content=b'{"turns":[%s0]}' % (b"0," * 2_000_000))
+    "A request with nothing but faults": lambda b, _: answered(
+        b.http.post(f"{AT}/turns", content=b'{"turns":[%s0]}' % (b"0," * 199_000))
     ),
-    "Faults by the million in a proposal": lambda b, _: b.proposes(notes=[{}] * 2_000_000),
+    "A proposal with nothing but faults": lambda b, _: b.proposes(notes=[{}] * 2_000_000),
     "Dense YAML as cogg.yaml": lambda b, _: ((b.folder / "cogg.yaml").write_text(f"a: [{'0,' * 499_000}]"), b.open()),
     "Deep YAML as cogg.yaml": lambda b, _: ((b.folder / "cogg.yaml").write_text("[" * 999_000), b.open()),
 }

@@ -55,9 +55,9 @@ def read(file: BufferedReader, name: str) -> Iterator[Placed]:
 
 
 def _lines(file: BufferedReader, name: str) -> Iterator[Placed]:
-    for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), b""), 1):
+    for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE + 1), b""), 1):
         where = f"{name}, line {number:,}"
-        if len(line) == _LONGEST_LINE:
+        if len(line) > _LONGEST_LINE:
             raise _invalid(where, f"it is longer than {_LONGEST_LINE:,} bytes")
         try:
             # Files that were joined keep a byte order mark where each began.
@@ -133,10 +133,11 @@ class _Array:
 
     def _read_more(self) -> bool:
         left = len(self._text) - self._at
-        if left > _LONGEST_ENTRY:
+        if left >= _LONGEST_ENTRY:
             raise ValueError(f"no entry ends within {_LONGEST_ENTRY:,} characters")
-        chunk = self._file.read(max(left, CHUNK))
+        chunk = self._file.read(min(max(left, CHUNK), _LONGEST_ENTRY - left))
         self._text, self._at = self._text[self._at :] + self._decoder.decode(chunk, final=not chunk), 0
+        strict_json.check_size(self._text)
         return bool(chunk)
 
 
