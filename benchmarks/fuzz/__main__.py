@@ -8,9 +8,10 @@ import sys
 import tempfile
 import time
 import traceback
+from itertools import takewhile
 from pathlib import Path
 
-from benchmarks.fuzz.mutations import mutate
+from benchmarks.fuzz.mutations import mutate, sweep
 from benchmarks.report import row
 
 SLOW = 3  # seconds of CPU for one input, under instrumentation
@@ -57,6 +58,9 @@ def fuzz(name: str, seconds: float, seed: int, folder: Path, keep: Path) -> None
         data = dice.choice(target.seeds) if dice.random() < 0.3 else data  # most of the corpus is refused early
         return (mutate(data, target.seeds, dice) if dice.random() < 0.75 else atheris.Mutate(data, longest))[:longest]
 
+    halfway = end - seconds / 2
+    for data in takewhile(lambda _: time.process_time() < halfway, sweep(target.seeds, random.Random(seed))):
+        one(data)
     flags = [f"-seed={seed}", f"-max_len={LONGEST}", f"-artifact_prefix={keep}/{name}-", *_FLAGS]
     atheris.Setup([sys.argv[0], str(corpus), *flags], one, custom_mutator=change)
     atheris.Fuzz()

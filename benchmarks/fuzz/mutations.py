@@ -44,6 +44,24 @@ def mutate(data: bytes, seeds: Sequence[bytes], dice: random.Random) -> bytes:
     return "\n".join(lines).encode()
 
 
+def sweep(seeds: Sequence[bytes], dice: random.Random) -> Iterator[bytes]:
+    """Each awkward value in each place of each seed, in a random order."""
+    files = [seed.split(b"\n") for seed in seeds]
+    places = [(lines, at, nth) for lines in files for at, line in enumerate(lines) for nth in range(_count(line))]
+    cases = [(*place, value) for place in places for value in AWKWARD]
+    for lines, at, nth, value in dice.sample(cases, len(cases)):
+        holder, key = list(_places(root := [json.loads(lines[at])]))[nth]
+        holder[key] = value
+        yield b"\n".join([*lines[:at], json.dumps(root[0]).encode(), *lines[at + 1 :]])
+
+
+def _count(line: bytes) -> int:
+    try:
+        return len(list(_places([json.loads(line)])))
+    except ValueError:
+        return 0
+
+
 def _value(whole: Any, donor: str, dice: random.Random) -> Any:
     """Replace, remove or add one part."""
     holder, key = dice.choice(list(_places(root := [whole])))

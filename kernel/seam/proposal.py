@@ -33,6 +33,7 @@ MAX_REASON = 1_000
 MAX_DETAIL_BYTES = 512
 MAX_ARGS_BYTES = 1_000_000
 MAX_ARGS_DEPTH = 32
+_MOST_PARTS = 100_000  # on one level; a sound proposal has a third of that at most
 
 
 class Transition(enum.StrEnum):
@@ -301,6 +302,20 @@ class Abstention(Frozen):
 Outcome = Proposal | Abstention
 
 
+def _check_breadth(raw: dict[str, Any]) -> None:
+    """pydantic reports each wrong item of a list, however many, before it says that the list is too long."""
+    level: list[Any] = [raw]
+    for _ in range(5):  # down to a claim's contexts
+        level = [it for it in level if isinstance(it, dict | list | tuple)]
+        if sum(map(len, level)) > _MOST_PARTS:
+            raise ValueError(f"it has more than {_MOST_PARTS:,} parts")
+        level = [part for it in level for part in (_outside_args(it) if isinstance(it, dict) else it)]
+
+
+def _outside_args(fields: dict[str, Any]) -> list[Any]:
+    return [value for name, value in fields.items() if name != "args"]
+
+
 def parse_outcome(raw: object) -> Outcome:
     """Check an answer given as a model, a dict or JSON text. Anything wrong refuses the whole of it."""
     try:
@@ -311,6 +326,7 @@ def parse_outcome(raw: object) -> Outcome:
             raw = strict_json.loads(raw)
         if not isinstance(raw, dict):
             raise ValueError(f"expected a proposal, not {type(raw).__name__}")
+        _check_breadth(raw)
         return (Abstention if raw.get("kind") == "abstain" else Proposal).model_validate(raw)
     except ValueError as error:
         problem = explain(error) if isinstance(error, ValidationError) else str(error)
