@@ -11,6 +11,7 @@ MAX_DEPTH = 32
 
 Where = tuple[str | int, ...]
 
+_TOO_MANY = f"a file holds at most {MAX_NODES:,} values, {MAX_DEPTH} levels deep"
 _WORDS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
 _NULLS = ("null", "~", "")
 _INTEGER = re.compile(r"[-+]?[0-9](_?[0-9]){0,30}")
@@ -21,6 +22,18 @@ class DocumentError(Exception):
     def __init__(self, line: int, problem: str) -> None:
         super().__init__(problem)
         self.line = line
+
+
+class _Loader(yaml.BaseLoader):
+    """Stops at the limit, where composing all of a dense file would take many seconds and hundreds of megabytes."""
+
+    _nodes = 0
+
+    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+        self._nodes += index is not None  # keys have none
+        if self._nodes > MAX_NODES:
+            raise DocumentError(self.line + 1, _TOO_MANY)
+        return super().compose_node(parent, index)
 
 
 @dataclass
@@ -36,7 +49,7 @@ class Document:
     def convert(self, node: yaml.Node, where: Where) -> object:
         self._nodes += 1
         if self._nodes > MAX_NODES or len(where) > MAX_DEPTH:
-            raise DocumentError(_line(node), f"a file holds at most {MAX_NODES:,} values, {MAX_DEPTH} levels deep")
+            raise DocumentError(_line(node), _TOO_MANY)
         if not node.tag.endswith((":str", ":seq", ":map")):
             raise DocumentError(_line(node), "YAML tags are not supported; quote a value that starts with `!`")
         if isinstance(node, yaml.ScalarNode):
@@ -71,7 +84,7 @@ def read(content: bytes) -> Document:
     if len(content) > MAX_BYTES:
         raise DocumentError(1, f"the file is larger than {MAX_BYTES:,} bytes")
     try:
-        root = yaml.compose(content, yaml.BaseLoader)
+        root = yaml.compose(content, _Loader)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         tabs = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
