@@ -5,6 +5,7 @@ import logging
 import os
 import socket
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -68,6 +69,7 @@ class Daemon(Ticker):
         self._preparing = Preparing(self.prepare, self.stopping)
         self._conductor: Conductor | None = None
         self._cleanup = ExitStack()
+        self._lately: deque[str] = deque(maxlen=512)  # commits
         self._rearranging = threading.Lock()
         self._listeners: dict[Callable[[], object], str] = {}
 
@@ -182,7 +184,9 @@ class Daemon(Ticker):
             else:
                 result = tick(self._assembly.seat(subject), evidence=evidence, until=until)
         self._pulse(subject)
-        if result.status is TickStatus.COMMITTED:
+        # A caller whose occasion another thread has answered gets that commit too.
+        if result.status is TickStatus.COMMITTED and result.head not in self._lately:
+            self._lately.append(result.head)
             told = logs.fields("commit", **result.model_dump(include=_LOGGED))
             log.info("%s: tick %d, %s, %s", subject, result.tick, result.occasion_kind, result.kind, extra=told)
             self._embedding.note(subject)

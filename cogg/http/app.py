@@ -1,9 +1,7 @@
 """The application. Its routes parse, call the Python API and render."""
 
 from http import HTTPStatus
-from importlib import import_module
 from importlib.metadata import version
-from importlib.util import find_spec
 from typing import Annotated, Any, Literal
 
 from fastapi import FastAPI
@@ -13,7 +11,7 @@ from starlette.responses import Response
 from cogg.api.admission import ABI_VERSION
 from cogg.api.daemon import Daemon
 from cogg.api.ticker import Body
-from cogg.http import actions, agenda, errors, invocations, memory, skills, subjects
+from cogg.http import actions, agenda, completions, errors, invocations, memory, metrics, page, skills, subjects
 from cogg.http.guard import PUBLIC, Guard
 from cogg.http.replies import Waiting
 from cogg.kernel import clock
@@ -80,11 +78,8 @@ def build(daemon: Daemon) -> FastAPI:
     waiting = Waiting()
     app.include_router(invocations.router(daemon, waiting))
     app.include_router(actions.router(daemon, waiting))
-    for module in (subjects, agenda, memory, skills):
+    for module in (subjects, agenda, memory, skills, completions, metrics, page):
         app.include_router(module.router(daemon))
-    for name in ("completions", "metrics", "page"):
-        if find_spec(f"cogg.http.{name}"):
-            app.include_router(import_module(f"cogg.http.{name}").router(daemon))
 
     @app.get("/v1")
     def about() -> About:

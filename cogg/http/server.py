@@ -10,7 +10,7 @@ import uvicorn
 from cogg.api.daemon import Daemon
 from cogg.http.app import build
 
-_THREADS = 256  # a chat client that waits for a tick holds one
+_THREADS = 64  # for reads and short writes; those who wait for a tick have their own
 
 
 @contextmanager
