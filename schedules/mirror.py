@@ -13,10 +13,10 @@ from uuid import UUID
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import FlowRun, StateType
-from prefect.client.schemas.responses import DeploymentResponse
+from prefect.client.schemas.responses import DeploymentResponse, SetStateStatus
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.exceptions import ObjectNotFound
-from prefect.states import Crashed, Scheduled
+from prefect.states import Crashed, Pending, Scheduled
 
 from cogg.kernel import clock, operations
 from cogg.kernel.core import Core
@@ -80,9 +80,10 @@ class Mirror:
         missing, spare = plan(wanted, [Slot(self._key(run), time_of(run)) for run in runs], clock.now())
         for place in spare:
             with suppress(ObjectNotFound):
-                # A worker may have taken it since the list was read.
-                if self.client.read_flow_run(runs[place].id).state_type is StateType.SCHEDULED:
-                    self.client.delete_flow_run(runs[place].id)
+                # A worker may have taken it since the list was read, or be about to. Only one of us gets it.
+                run = self.client.read_flow_run(runs[place].id)
+                if run.state_type is StateType.SCHEDULED and self._takes(run):
+                    self.client.delete_flow_run(run.id)
         for slot in missing:
             self.client.create_flow_run_from_deployment(
                 self.deployment.id,
@@ -101,6 +102,9 @@ class Mirror:
                 died = phase is Phase.DIED and run.state_type is StateType.RUNNING
                 if died or (phase in (Phase.NONE, Phase.DIED) and silent > _ABANDONED):
                     self.client.set_flow_run_state(run.id, Crashed(message="Its process is gone."))
+
+    def _takes(self, run: FlowRun) -> bool:
+        return self.client.set_flow_run_state(run.id, Pending()).status is SetStateStatus.ACCEPT
 
     def _key(self, run: FlowRun) -> str:
         """A run that was made for another store stands for nothing in this one."""

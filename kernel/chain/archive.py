@@ -18,7 +18,8 @@ import sqlalchemy as sa
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from cogg.kernel.chain import keys
+from cogg.kernel import strict_json
+from cogg.kernel.chain import keys, rows
 from cogg.kernel.failures import CoggError, FailureClass
 from cogg.kernel.store import schema
 from cogg.kernel.store.database import Tx
@@ -66,8 +67,8 @@ def write(tx: Tx, header: Header, key: keys.SigningKey | None, file: BinaryIO, p
         put(header.model_dump())
         for model in KEPT:
             put({"table": table(model).name, "columns": table(model).columns.keys()})
-            rows = tx.each(Sql[Any](sa.select(table(model)).order_by(*table(model).primary_key)))
-            for done, row in enumerate(rows, done + 1):  # noqa: B020
+            stored = tx.each(Sql[Any](sa.select(table(model)).order_by(*table(model).primary_key)))
+            for done, row in enumerate(stored, done + 1):  # noqa: B020
                 put(row)
                 if progress and done % 5000 == 0:
                     progress(done, total)
@@ -99,7 +100,10 @@ class Reader:
                     raise invalid(f"the table `{table(model).name}` is missing")
                 while isinstance(line := next(self._lines, None), list):
                     row = dict(zip(names, line, strict=True))
-                    tx.insert(model, **row | {name: bytes.fromhex(row[name]) for name in _BYTES if row.get(name)})
+                    row |= {name: bytes.fromhex(row[name]) for name in _BYTES if row.get(name)}
+                    if column := rows.misfit(model, row):
+                        raise invalid(f"`{table(model).name}.{column}` holds what cogg never writes there")
+                    tx.insert(model, **row)
             trailer, digest = Trailer.model_validate(line), self._digest.digest()
             if trailer.sha256 != digest.hex() or next(self._lines, None) is not None:
                 raise invalid("it was changed after it was written")
@@ -115,6 +119,7 @@ class Reader:
         try:
             with gzip.GzipFile(fileobj=self._file) as packed:
                 for number, line in enumerate(iter(lambda: packed.readline(MAX_LINE), b"")):
+                    strict_json.check_size(line)
                     yield json.loads(line)
                     self._digest.update(line)
                     if self._progress and number % 5000 == 0:
