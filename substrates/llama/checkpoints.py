@@ -69,9 +69,14 @@ def read(checkpoint: Checkpoint) -> tuple[list[int], memoryview] | None:
         return None
     if data[:_BODY] != _MAGIC + hashlib.sha256(memoryview(data)[_BODY:]).digest():
         return None
-    end = data.index(b"\n", _BODY)
-    header = json.loads(data[_BODY:end])
-    return (header["tokens"], memoryview(data)[end + 1 :]) if header["fingerprint"] == checkpoint.fingerprint else None
+    try:
+        end = data.index(b"\n", _BODY)
+        header = json.loads(data[_BODY:end])
+        tokens, fits = header["tokens"], header["fingerprint"] == checkpoint.fingerprint
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return None
+    sound = isinstance(tokens, list) and all(type(token) is int and 0 <= token < 2**31 for token in tokens)
+    return (tokens, memoryview(data)[end + 1 :]) if fits and sound else None
 
 
 def trim(contexts: Path, budget: int) -> None:
