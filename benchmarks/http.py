@@ -107,7 +107,7 @@ def crowd(folder: Path, seconds: float) -> None:
 
 
 def reads(folder: Path) -> None:
-    """Of a subject with 2,000 remembered turns, whose model has messages queued throughout."""
+    """Of a subject with 2,000 indexed turns, whose model has messages queued throughout."""
     mind = {"kind": "llama", "model": str(fetch(MODEL, Path()).path)}
     with up(folder, "direct", 1, mind) as (runtime, _), closing(Client(runtime)) as client:
         subject, texts = runtime.subject(), sentences(2)
@@ -116,6 +116,9 @@ def reads(folder: Path) -> None:
         for number in range(20):
             subject.add_note(f"note{number}", next(texts))
         subject.message("Hello.")
+        subject.embed()
+        for path in READS:  # the first recall loads the embedding model, if that is installed
+            client.call(f"s0/{path}")
         times: dict[str, list[float]] = {path: [] for path in READS}
         until, busy = time.monotonic() + INFERENCE, []
         while time.monotonic() < until:

@@ -13,11 +13,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from cogg.api import logs
 from cogg.flows.config.runtime import ApiSettings
 from cogg.http import errors
-from cogg.kernel import clock
+from cogg.kernel import clock, strict_json
 from cogg.kernel.failures import CoggError, FailureClass
 
 MAX_BODY = 48 * 2**20  # the longest message fits with every character escaped, and the largest file as base64
 MAX_PUBLIC_BODY = 1024
+MAX_VALUES = 200_000  # in the JSON of a body; each wrong one costs a kilobyte to report
 PUBLIC = (("GET", "/health"), ("POST", "/v1/sessions"), ("GET", "/"))  # and the page's files, which hold no data
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -39,13 +40,17 @@ class Guard:
         public = (scope["method"], scope["path"]) in PUBLIC or _is_static(scope)
         most, began = MAX_PUBLIC_BODY if public else MAX_BODY, clock.running()
         received = status = 0
+        chunks: list[bytes] = []
 
         async def limited() -> Message:
             nonlocal received
             message = await receive()
-            received += len(message.get("body", b""))
+            chunks.append(message.get("body", b""))
+            received += len(chunks[-1])
             if received > most:
                 raise HTTPException(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, _too_large(most))
+            if not message.get("more_body"):
+                _check_values(chunks)
             return message
 
         async def marked(message: Message) -> None:
@@ -86,6 +91,15 @@ class Guard:
             status = HTTPStatus.REQUEST_ENTITY_TOO_LARGE
             return _refuse(status, FailureClass.INVALID_REQUEST, status.name, f"{_too_large(most)}.", None)
         return None
+
+
+def _check_values(chunks: list[bytes]) -> None:
+    try:
+        strict_json.check_size(b"".join(chunks), MAX_VALUES)
+    except ValueError as error:
+        raise HTTPException(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"The body is refused: {error}") from None
+    finally:
+        chunks.clear()
 
 
 def _is_static(scope: Scope) -> bool:

@@ -72,6 +72,7 @@ def test_a_foreign_host_or_origin_is_refused(up, headers, code):
     [
         (MESSAGES, b"{", 400),
         (MESSAGES, b"[" * 100_000, 400),
+        (MESSAGES, b"[" + b"0," * 300_000 + b"0]", 413),
         (MESSAGES, b"\xff", 400),
         (MESSAGES, b'{"text": 1}', 400),
         (MESSAGES, b'{"text": " "}', 400),
