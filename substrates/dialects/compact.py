@@ -13,7 +13,7 @@ from cogg.substrates.dialects import calls, claims, framing, schemas
 from cogg.substrates.dialects.base import Dialect, JsonSchema, Message
 from cogg.substrates.dialects.framing import dumps, quote
 from cogg.substrates.dialects.grounding import DO_NOT_KNOW
-from cogg.substrates.dialects.intents import INTENTS, UNABLE, Form
+from cogg.substrates.dialects.intents import INTENTS, UNABLE, Form, awaits_silence, offered
 
 # The readouts are fitted to this head and to `_lines`. After changing either: python -m benchmarks.behaviour.fit
 INSTRUCTIONS = """\
@@ -94,23 +94,22 @@ class Compact(Dialect):
                 {"intent": schemas.choice([name])}
                 | {slot: _TEXT if choices is None else schemas.choice(choices) for slot, choices in form.items()}
             )
-            for name, intent in INTENTS.items()
-            for form in intent.forms(present)
+            for name, forms in offered(present).items()
+            for form in forms
         ]
-        return {"type": "object", "anyOf": [*variants, *calls.forms(present).values()]}
+        return {"type": "object", "anyOf": [*variants, *_calls(present).values()]}
 
     def expand(self, output: JsonValue, present: Present) -> Outcome:
         """Not every server enforces a schema, so the slots are checked against it again."""
         given = dict(output) if isinstance(output, dict) else {}
-        named, tools = str(given.pop("intent", None)), list(calls.forms(present))
+        named, tools = str(given.pop("intent", None)), list(_calls(present))
         if named == calls.INTENT and tools:
             if given.get("name") not in tools or not given.keys() <= {"name", "args"}:
                 raise _invalid(f"The intent {named} takes args, and a name that is one of: {', '.join(tools)}.")
             return parse_outcome({"kind": "tool_action", "action": {"tool": given.pop("name"), **given}})
-        intent = INTENTS.get(named)
-        if not intent or not (forms := intent.forms(present)):
-            offered = [name for name, intent in INTENTS.items() if intent.forms(present)] + [calls.INTENT] * bool(tools)
-            raise _invalid(f"`intent` must be one of: {', '.join(offered)}.")
+        if named not in (on_offer := offered(present)):
+            raise _invalid(f"`intent` must be one of: {', '.join([*on_offer, *[calls.INTENT] * bool(tools)])}.")
+        intent, forms = INTENTS[named], on_offer[named]
         slots = {slot: value for slot, value in given.items() if isinstance(value, str) and value.strip()}
         if slots != given or not any(_fills(slots, form) for form in forms):
             wanted = ", ".join(forms[0]) or "no other field"
@@ -120,6 +119,10 @@ class Compact(Dialect):
         if self.allow_abstention and (said := str(draft.get("text"))).startswith((DO_NOT_KNOW, UNABLE)):
             draft = {"kind": "abstain", "reason": "unsupported" if said.startswith(UNABLE) else "missing_input"}
         return parse_outcome(draft)
+
+
+def _calls(present: Present) -> dict[str, JsonSchema]:
+    return calls.forms(present) if present.tools and not awaits_silence(present) else {}
 
 
 def _fills(slots: dict[str, str], form: Form) -> bool:

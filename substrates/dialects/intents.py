@@ -333,6 +333,17 @@ INTENTS = {
 }
 
 
+def offered(present: Present) -> dict[str, list[Form]]:
+    """The forms of each intent that is on offer. A small model takes a request to watch for silence as mere talk."""
+    names = [Remind.name] if awaits_silence(present) else INTENTS
+    return {name: forms for name in names if (forms := INTENTS[name].forms(present))}
+
+
+def awaits_silence(present: Present) -> bool:
+    whens = _whens(present.blocks[-1]) if _is_message(present) else ()
+    return any(silences.find(spans.without(_message(present), when.spans)) for when in whens)
+
+
 def _is_message(present: Present) -> bool:
     return present.occasion.kind is OccasionKind.EXTERNAL_MESSAGE
 

@@ -9,6 +9,7 @@ _NOT = r"(?:has|have|does|do|did)(?: not|n['’]?t)"
 _REPORTS = r"(?:report(?:ed)?(?: in| back)?|check(?:ed)? in|respond(?:ed)?|repl(?:y|ied)|answer(?:ed)?|ping(?:ed)?)"
 _NOTHING = rf"(?:(?:I|we|you) (?:{_NOT} heard?|hear nothing)|there(?: is|['’]s) no (?:word|news|report))"
 _END = r"(?=(?: (?:yet|within|by|before))*\s*(?:[,.!?]|$))"
+_TELL = re.compile(r"(?<!n['’]t )(?<!not )\b(?:(?:tell|alert|warn|remind|notify|ping|wake) me|let me know)\b", re.I)
 _FORMS = tuple(
     re.compile(rf"\bif (?P<clause>{clause}){_END}", re.IGNORECASE)
     for clause in (rf"{_WHO} {_NOT} {_REPORTS}", rf"{_NOTHING} from {_WHO}")
@@ -23,4 +24,4 @@ class Silence(NamedTuple):
 def find(text: str) -> Silence | None:
     """`text` is a message less its time."""
     found = next(filter(None, (form.search(text) for form in _FORMS)), None)
-    return Silence(found["clause"], found["who"]) if found else None
+    return Silence(found["clause"], found["who"]) if found and _TELL.search(text) else None

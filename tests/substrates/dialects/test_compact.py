@@ -330,6 +330,7 @@ def test_the_name_of_an_attached_file_is_not_offered_as_a_fact():
         ("let me know if you hear nothing from the boiler sensor within 2 hours", "boiler sensor"),
         ("If nas-2 hasn't checked in by 6am every day, warn me.", "nas-2"),
         ("Remind me at six if the backup has not finished", None),
+        ("What happens if the backup has not reported by six?", None),
         ("Remind me at six if I haven't replied", None),
         ("Remind me at six if Ada has not replied to Bo", None),
     ],
@@ -342,3 +343,4 @@ def test_a_reminder_that_hangs_on_silence_is_a_watch(text, event_words):
     (wake,) = answer.wakes
     assert (wake.reminder, wake.unless and wake.unless.event) == (True, event_words)
     assert ("unless" in answer.text) is bool(event_words)
+    assert ('"chat"' in json.dumps(Compact().schema(shown))) is not bool(event_words)
