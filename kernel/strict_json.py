@@ -9,13 +9,17 @@ from pydantic import JsonValue
 
 MAX_VALUES = 2_000_000
 
-_PIECE = r'"(?:[^"\\]++|\\.)*+"?|([,\[{])'  # a string, or what comes before a value
+_PIECE = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([,\[{])')  # a string, or what comes before a value
 
 
 def check_size(text: str | bytes, most: int = MAX_VALUES) -> None:
     """Raise ValueError for too many values. Parsed, short ones take thirty times the memory of their text."""
-    if len(text) > most:
-        pieces = re.finditer(_PIECE, text) if isinstance(text, str) else re.finditer(_PIECE.encode(), text)
+    if len(text) <= most:
+        return
+    if isinstance(text, bytes):
+        text = text.decode("latin-1")
+    if sum(map(text.count, ",[{")) > most:  # some of which may be in strings
+        pieces = _PIECE.finditer(text)
         if next(islice((piece for piece in pieces if piece.lastindex), most, None), None):
             raise ValueError(f"it holds more than {most:,} values")
 

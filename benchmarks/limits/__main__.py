@@ -16,6 +16,7 @@ from benchmarks.limits.table import DENSE, LIMITS
 from benchmarks.report import row, target
 
 CAP = 2**30  # bytes of writable memory, for cogg and the input that it is given together
+STACK = 2**20  # for each thread of a `cogg up`, since the cap counts a stack whether or not it is used
 
 
 def tried(name: str, probe: Probe, amounts: dict[int, bool | None], *, why: bool) -> bool:
@@ -43,6 +44,7 @@ def capped(name: str, probe: Probe, amounts: dict[int, bool | None], *, why: boo
         return os.waitpid(pid, 0)[1] == 0
     try:
         resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP))
+        resource.setrlimit(resource.RLIMIT_STACK, (STACK, STACK))
         os._exit(not tried(name, probe, amounts, why=why))
     except BaseException:
         row(name, f"MISSED\n{traceback.format_exc(-3)[-1500:]}")

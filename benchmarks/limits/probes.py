@@ -73,6 +73,17 @@ def evidence_bytes(bench: Bench, n: int) -> None:
     evidence(bench, [cogg.packet("p", "x" * (n - frame))])
 
 
+def observation(bench: Bench, n: int) -> None:
+    mind = {"kind": "python", "call": f"{Bench.__module__}:respond"}
+    bench.configure(
+        {"substrates": ["mind"], "senses": ["eye"]},
+        substrates={"mind": mind, "eye": mind | {"capabilities": ["vision"]}},
+    )
+    bench.answers(lambda given: "x" * n if isinstance(given, cogg.Media) else {"kind": "null"})
+    settled((subject := bench.open()).message(attach=[png(99, n % 999)]))
+    kept(len(subject.media(1).media[0].observation or ""), n)
+
+
 def own_wakes(bench: Bench, n: int) -> None:
     bench.fill(n, lambda number: bench.proposes(wakes=[{"kind": "after", "after": "1d", "key": f"k{number}"}]))
     kept(len(bench.subject.wakes()), n)

@@ -51,6 +51,7 @@ LIMITS = (
         lambda b, n: b.subject.submit(attach=[p.png((n + it) // 5, it) for it in range(5)]),
         1.2,
     ),
+    Limit("What a sense says of a file", 200_000, p.observation, 100),
     Limit("Evidence packets", 16, lambda b, n: p.evidence(b, [cogg.packet("p", it) for it in range(n)])),
     Limit("All evidence of a tick", 32 * 1024, p.evidence_bytes, 1000),
     Limit("A note", 4_000, lambda b, n: b.subject.add_note("k", p.words(n)), 10**4),

@@ -33,7 +33,7 @@ def _name(name: str) -> str:
 def _zone(name: str) -> str:
     try:
         zoneinfo.ZoneInfo(name)
-    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError, TypeError, RecursionError):  # it imports its folder
         raise ValueError("a time zone is written like Europe/London") from None
     return name
 

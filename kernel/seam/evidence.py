@@ -52,8 +52,8 @@ class Packet(Frozen):
 class Evidence(Frozen):
     """The contents of a `--context` file."""
 
-    head: str
-    occasion: str
+    head: Annotated[str, Storable]
+    occasion: Annotated[str, Storable]
     inputs: tuple[Packet, ...] = Field(max_length=MAX_PACKETS)
 
     @model_validator(mode="after")

@@ -33,7 +33,6 @@ MAX_REASON = 1_000
 MAX_DETAIL_BYTES = 512
 MAX_ARGS_BYTES = 1_000_000
 MAX_ARGS_DEPTH = 32
-_MOST_PARTS = 100_000  # on one level; a sound proposal has a third of that at most
 
 
 class Transition(enum.StrEnum):
@@ -161,7 +160,7 @@ class Claim(Frozen):
     functional: StrictBool = Field(True, description="The predicate has one value at a time.")
     valid_from: LocalTime | None = None
     valid_until: LocalTime | None = None
-    contexts: tuple[Name, ...] = Field((), max_length=8)
+    contexts: tuple[Name, ...] = Field((), max_length=8, fail_fast=True)
     confidence: Score | None = Field(None, description="Reported, and never used to decide.")
 
 
@@ -171,11 +170,13 @@ class Note(Frozen):
     key: Key
     type: NoteType = NoteType.FACT
     text: Annotated[str, Field(strict=True, min_length=1, max_length=MAX_NOTE), Storable]
-    sources: tuple[Handle, ...] = Field((), max_length=64)
+    sources: tuple[Handle, ...] = Field((), max_length=64, fail_fast=True)
     closed: StrictBool = Field(False, description="The task is done, or the note no longer holds.")
     due: LocalTime | None = Field(None, description="A task's deadline.")
     omissions: Reason | None = Field(None, description="What a summary leaves out.")
-    any_of: tuple[Handle, ...] = Field((), max_length=64, description="Further sources, of which one is enough.")
+    any_of: tuple[Handle, ...] = Field(
+        (), max_length=64, fail_fast=True, description="Further sources, of which one is enough."
+    )
     claim: Claim | None = None
 
     @model_validator(mode="after")
@@ -226,7 +227,9 @@ class Action(Frozen):
 
     tool: Key
     args: Annotated[dict[str, Any], AfterValidator(_arguments)] = Field(default_factory=dict)
-    sources: tuple[Handle, ...] = Field((), max_length=64, description="The notes and turns that the call rests on.")
+    sources: tuple[Handle, ...] = Field(
+        (), max_length=64, fail_fast=True, description="The notes and turns that the call rests on."
+    )
 
     @property
     def args_json(self) -> str:
@@ -247,7 +250,7 @@ class SelfUpdate(Frozen):
     """A change to the subject's self-state."""
 
     profile: Annotated[str, Field(strict=True, min_length=1, max_length=MAX_NOTE), Storable] | None = None
-    commitments: tuple[Commitment, ...] = Field((), max_length=64)
+    commitments: tuple[Commitment, ...] = Field((), max_length=64, fail_fast=True)
 
     @model_validator(mode="after")
     def _changes_something(self) -> Self:
@@ -265,11 +268,13 @@ class Proposal(Frozen):
     text: Annotated[str, Field(strict=True, max_length=MAX_SPEECH), Storable] | None = None
     action: Action | None = None
     update: SelfUpdate | None = None
-    sources: tuple[Handle, ...] = Field((), max_length=64, description="The notes and turns that `text` rests on.")
-    notes: tuple[Note, ...] = Field((), max_length=256)
-    wakes: tuple[Wake, ...] = Field((), max_length=64)
-    cancel_wakes: tuple[Key, ...] = Field((), max_length=64)
-    uncertainties: tuple[Reason, ...] = Field((), max_length=16)
+    sources: tuple[Handle, ...] = Field(
+        (), max_length=64, fail_fast=True, description="The notes and turns that `text` rests on."
+    )
+    notes: tuple[Note, ...] = Field((), max_length=256, fail_fast=True)
+    wakes: tuple[Wake, ...] = Field((), max_length=64, fail_fast=True)
+    cancel_wakes: tuple[Key, ...] = Field((), max_length=64, fail_fast=True)
+    uncertainties: tuple[Reason, ...] = Field((), max_length=16, fail_fast=True)
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
@@ -302,20 +307,6 @@ class Abstention(Frozen):
 Outcome = Proposal | Abstention
 
 
-def _check_breadth(raw: dict[str, Any]) -> None:
-    """pydantic reports each wrong item of a list, however many, before it says that the list is too long."""
-    level: list[Any] = [raw]
-    for _ in range(5):  # down to a claim's contexts
-        level = [it for it in level if isinstance(it, dict | list | tuple)]
-        if sum(map(len, level)) > _MOST_PARTS:
-            raise ValueError(f"it has more than {_MOST_PARTS:,} parts")
-        level = [part for it in level for part in (_outside_args(it) if isinstance(it, dict) else it)]
-
-
-def _outside_args(fields: dict[str, Any]) -> list[Any]:
-    return [value for name, value in fields.items() if name != "args"]
-
-
 def parse_outcome(raw: object) -> Outcome:
     """Check an answer given as a model, a dict or JSON text. Anything wrong refuses the whole of it."""
     try:
@@ -326,7 +317,6 @@ def parse_outcome(raw: object) -> Outcome:
             raw = strict_json.loads(raw)
         if not isinstance(raw, dict):
             raise ValueError(f"expected a proposal, not {type(raw).__name__}")
-        _check_breadth(raw)
         return (Abstention if raw.get("kind") == "abstain" else Proposal).model_validate(raw)
     except ValueError as error:
         problem = explain(error) if isinstance(error, ValidationError) else str(error)
