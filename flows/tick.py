@@ -38,6 +38,8 @@ def tick(seat: Seat, step: Step = call, *, evidence: Evidence | None = None, unt
         if isinstance(chosen, Chosen) and chosen.occasion.files:
             chosen = observed(seat, step, chosen)
         result = _deliberate(seat, step, lock, chosen) if isinstance(chosen, Chosen) else chosen
+    if seat.core.unchecked:
+        check_watches(seat, only_new=True)
     if result.action and result.status is TickStatus.COMMITTED:
         result = step(act_on, seat, result)
     if seat.notify and (until is None or result.action or result.began or not result.follows_from(until)):

@@ -31,12 +31,18 @@ _AFTER_ERROR = 10
 log = logging.getLogger(__name__)
 
 
-def check_watches(seat: Seat) -> bool:
-    """Make the checks that are due, and say whether any of them changed a watch or the inbox."""
+def check_watches(seat: Seat, *, only_new: bool = False) -> bool:
+    """Make the checks that are due, and say whether any of them changed a watch or the inbox.
+
+    `only_new` makes just the first check of each watch, before which a change would go unseen.
+    """
     core, changed, give_up = seat.core, False, clock.running() + _ROUND
+    core.unchecked = False
     while _is_due(seat) and clock.running() < give_up and not seat.stopping.is_set():
         with core.write() as tx:
-            checks = polls.claim(tx, _BATCH)
+            checks = polls.claim(tx, _BATCH, only_new=only_new)
+        if only_new and not checks:
+            break
         with ThreadPoolExecutor(limits.MAX_TOOL_WATCHES) as pool:  # so slow tools cost one timeout between them
             calls = [pool.submit(_tool, seat, check) if check.condition.tool else None for check in checks]
             sights = [call.result() if call else _path(check) for check, call in zip(checks, calls, strict=True)]
@@ -115,7 +121,7 @@ def _path(check: Check) -> Sight:
     try:
         return _file(condition.path, touches=watch.silence, excerpt=watch.excerpt)
     except (FileNotFoundError, NotADirectoryError):
-        return Sight(b"missing", f"{condition.file} is gone.")
+        return Sight(b"missing", f"{condition.file} is gone.", gone=True)
     except OSError as error:
         return Sight(problem=f"it cannot be read ({error.strerror})")
 

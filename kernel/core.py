@@ -48,6 +48,7 @@ class Core:
         self.context: Context | None = None  # the last one read, which spares reading it again
         self.recent: tuple[object, list[Item]] = (None, [])  # likewise the last turns, and what they were read under
         self.swept_epoch: int | None = None  # the last erasure that this process has tried to finish
+        self.unchecked = bool(settings.watches)  # a watched file or tool may still lack its first check
         self._key: keys.SigningKey | None = None
         self._recorded: tuple[int, Settings] | None = None
 
@@ -87,6 +88,7 @@ class Core:
 
     def append(self, tx: Tx, entry: Entry) -> str:
         signed = log.append(tx, self.signing_key(tx), entry)
+        self.unchecked |= any(wake.watch.source.polled for wake in entry.wakes if wake.watch)
         if entry.notes and (following := matching.notes(tx, self.settings, entry)):
             self.append(tx, following)
         return signed

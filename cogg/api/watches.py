@@ -50,7 +50,7 @@ class Watches:
             self._core.kit.catalogue().check(conditions.action(condition))
         added = hosting.add(self._core, wake, excerpt=excerpt)
         if added.condition.source.polled:
-            check_watches(self._assembly.seat(self.name))
+            check_watches(self._assembly.seat(self.name), only_new=True)
         self._ticker.changed(self.name)
         return added
 

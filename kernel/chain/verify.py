@@ -21,6 +21,7 @@ from cogg.kernel.store.database import Tx
 from cogg.kernel.store.statements import Sql
 from cogg.kernel.store.tables import PROJECTIONS, Payload, Record, State, table
 from cogg.kernel.values import Frozen
+from cogg.kernel.watches import polls
 
 _MOST_PROBLEMS = 20
 _REBUILD = "`cogg verify --rebuild` restores it"
@@ -99,6 +100,8 @@ def verify(
     if rebuild and all(problem.endswith(_REBUILD) for problem in found.problems):
         with core.database.transaction(write=True) as tx:
             derive(tx, progress)
+            for condition in polls.lost(tx):
+                polls.start(tx, condition)
         return _check(core, head, public_key, progress)
     return found
 
@@ -186,5 +189,7 @@ def _projection_problems(tx: Tx, scratch: Tx) -> Iterable[str]:
         everything = Sql[object](sa.select(table(model)).order_by(*table(model).primary_key))
         if any(stored != derived for stored, derived in zip_longest(tx.each(everything), scratch.each(everything))):
             yield f"the table `{table(model).name}` differs from the chain; {_REBUILD}"
+    if polls.lost(tx):
+        yield f"a watch has no row in the table `poll`, so it is never checked; {_REBUILD}"
     if tx.get(State, 1):
         yield from (f"{problem}; {_REBUILD}" for problem in index.problems(tx))

@@ -25,11 +25,11 @@ _LEASE = 2 * clock.MINUTE  # after which a check for a deadline is taken to have
 
 _poll, _wake = table(Poll), table(Wake)
 _FIRST = Sql[int](sa.select(sa.func.min(_poll.c.next_at)))
-_DUE = Sql[Poll](
-    sa.select(_poll).where(_poll.c.next_at <= param("now")).order_by(_poll.c.next_at).limit(param("limit"))
-)
+_SOONEST = sa.select(_poll).where(_poll.c.next_at <= param("now")).order_by(_poll.c.next_at).limit(param("limit"))
+_DUE, _NEW = Sql[Poll](_SOONEST), Sql[Poll](_SOONEST.where(_poll.c.checked_at.is_(None)))
 _POLLED = _wake.c.watch.in_([sa.literal_column(f"'{source}'") for source in Source if source.polled])
 _WATCH = Sql[Wake](sa.select(_wake).where(_wake.c.watch.is_not(None), _POLLED, _wake.c.cue == param("cue")))
+_LOST = Sql[Wake](sa.select(_wake).where(_POLLED, _wake.c.cue.not_in(sa.select(_poll.c.condition))))
 
 
 class Check(NamedTuple):
@@ -48,6 +48,7 @@ class Sight(NamedTuple):
     detail: str = ""
     text: str | None = None
     problem: str | None = None
+    gone: bool = False  # there is no such file
 
 
 def start(tx: Tx, condition: int) -> None:
@@ -57,6 +58,11 @@ def start(tx: Tx, condition: int) -> None:
 def stop(tx: Tx, wake: WakeGrant) -> None:
     if wake.watch:
         tx.delete(Poll, wake.watch.condition)
+
+
+def lost(tx: Tx) -> list[int]:
+    """The conditions of the watches that have no row here, and so would never be checked."""
+    return [row.cue for row in tx.all(_LOST) if row.cue]
 
 
 def next_at(tx: Tx) -> int | None:
@@ -71,10 +77,10 @@ def forbidden(settings: Settings, condition: Condition) -> str | None:
     return None
 
 
-def claim(tx: Tx, limit: int) -> list[Check]:
+def claim(tx: Tx, limit: int, *, only_new: bool) -> list[Check]:
     """Take checks that are due. Each is put off before it is made, so no crash or rival can make them more frequent."""
     checks = []
-    for row in [] if tx.state.hold else tx.all(_DUE, now=tx.now, limit=limit):
+    for row in [] if tx.state.hold else tx.all(_NEW if only_new else _DUE, now=tx.now, limit=limit):
         if (found := tx.one(_WATCH, cue=row.condition)) is None:
             tx.delete(Poll, row.condition)
             continue
@@ -93,10 +99,13 @@ def settle(tx: Tx, settings: Settings, check: Check, sight: Sight) -> Entry | No
     if not (row and current and (row.checked_at, current.generation, tx.state.epoch) == anchors):
         return None
     entry, refused = Entry(), forbidden(settings, check.condition)
-    problem = refused or sight.problem
+    found = _fingerprint(tx, watch.condition, sight.state)
+    # A job that deletes its file, or whose disk is unmounted, has not thereby reported.
+    vanished = sight.gone and watch.silence and (watch.repeat or wake.cron) and row.seen not in (None, found)
+    problem = refused or sight.problem or ("it is gone" if vanished else None)
     deadline = watch.silence and alarms.is_due(wake, check.at)  # a look from before it shows nothing about it
     # A tool that was out of bounds starts afresh: what it gave before says nothing of the time in between.
-    seen = None if refused else row.seen if problem else _fingerprint(tx, watch.condition, sight.state)
+    seen = None if refused else row.seen if problem else found
     failures = row.failures + 1 if problem else 0
     if not problem and row.seen not in (None, seen):
         text = payloads.put(tx, sight.text) if sight.text and not watch.silence else None

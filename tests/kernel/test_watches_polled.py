@@ -1,7 +1,9 @@
 """Watches on files and tools, which are checked."""
 
 import os
+import sqlite3
 import sys
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
@@ -288,3 +290,50 @@ def test_watches_and_what_they_saw_travel_with_an_export(project, script, clock,
         restored.restore(tmp_path / "physalia.cogg", passphrase="a long passphrase")
         script.answers(speech("Changed."))
         assert pass_time(restored, clock, MINUTE).speech == "Changed."
+
+
+@pytest.mark.parametrize("by", ["model", "cogg.yaml"])
+def test_an_edit_between_a_message_and_the_next_tick_is_not_missed(project, script, clock, file, by):
+    watch = {"when": {"file": str(file)}, "reason": "The list"}
+    if by == "cogg.yaml":
+        project.configure(subject={"watches": {"list": watch}})
+    script.answers(speech("Watching.", wakes=[{"kind": "on_external_event", **watch}] * (by == "model")))
+    script.always(speech("Changed."))
+    project.open(mind=script).message(f"Tell me when {file} changes.")
+    file.write_text("eggs\n")
+    assert pass_time(project.open(mind=script), clock, MINUTE).speech == "Changed."
+
+
+def test_a_person_waits_for_no_check_but_the_first_of_a_new_watch(shop, project, clock, file):
+    subject = shop()
+    subject.watch("The price", when=PRICE)
+    clock.tick(HOUR)
+    subject.watch("The list", when={"file": file})
+    subject.message("Hello.")
+    assert calls(project) == 1
+
+
+@pytest.mark.parametrize(("timing", "told"), [({"cron": "0 * * * *"}, True), ({"after": "1h"}, False)])
+def test_a_files_going_is_no_report_to_a_watch_that_repeats(subject, script, clock, file, timing, told):
+    script.always(speech("Look."))
+    subject.watch("No backup", unless={"file": file}, **timing)
+    file.unlink()
+    pass_time(subject, clock, 30 * MINUTE, 2)
+    assert ["it is gone. The watch was for: No backup" in it.occasion.reason for it in script.presents] == [True] * told
+    file.write_text("A new backup.")
+    pass_time(subject, clock, 30 * MINUTE, 2)
+    assert len(script.presents) == told
+
+
+@pytest.mark.sqlite
+def test_verify_finds_a_watch_that_would_never_be_checked_and_a_rebuild_mends_it(project, script, clock, file):
+    subject = project.open(mind=script)
+    script.always(speech("Changed."))
+    subject.watch("The list", when={"file": file})
+    with closing(sqlite3.connect(project.store)) as store, store:
+        store.execute("DELETE FROM poll")
+    assert "never checked" in subject.verify().problems[0]
+    assert subject.verify(rebuild=True).ok
+    subject.tick()
+    file.write_text("eggs\n")
+    assert pass_time(subject, clock, MINUTE).speech == "Changed."
