@@ -51,6 +51,7 @@ def submit(
                 media.append(Media(name, media_type, data))
                 parts.append(f"[{media[-1].kind.capitalize()}: {name}]")
             else:
+                formats.check_unknown(name, data)
                 parts.append(f"[File: {name}]\n{texts.decode(data, name, action=_KINDS)}")
         text = "\n\n".join(parts)
     kind = OccasionKind.EXTERNAL_MESSAGE

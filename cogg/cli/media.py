@@ -6,8 +6,10 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
+from cogg.api.texts import Attachment
 from cogg.cli import output
 from cogg.cli.options import DEFAULTS, Options
+from cogg.cli.talk import report
 from cogg.kernel.failures import ConfigError
 from cogg.kernel.perception.views import MediaList
 
@@ -43,6 +45,14 @@ def save(
         raise ConfigError("CANNOT_WRITE", f"Cannot write {file}: {error.strerror}.") from None
     saved = {"file": str(file), "name": kept.name, "type": kept.type, "size": len(kept.data)}
     return output.show(saved, lambda _: output.line(f"Wrote {kept.name} to {file}."))
+
+
+@media.command
+def retry(id: Annotated[int, Parameter(help="As `cogg media` lists it.")], /, *, options: Options = DEFAULTS) -> int:
+    """Send a kept file again, as a message of its own."""
+    with options.open() as subject:
+        kept = subject.media_file(id)
+        return report(subject, subject.message(attach=[Attachment(kept.name, kept.data)]))
 
 
 def _listed(found: MediaList) -> None:

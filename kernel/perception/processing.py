@@ -72,6 +72,7 @@ def give_up(core: Core, file: File, why: str) -> None:
         _check_wanted(tx, file)
         verb = "seen" if kind_of(file.type) == "image" else "heard"
         news = f"{payloads.read(tx, file.name)} is kept, but was not {verb}. {why}"
+        news += f" `cogg media retry {file.id}` tries again."
         entry = notices.tell(tx, Entry(), EventType.PERCEPTION_FAILED, _storable(news))
         core.append(tx, entry)
         tx.update(File, file.id, problem=entry.notices[0].text)

@@ -196,7 +196,7 @@ def test_a_person_who_is_not_waiting_is_notified(seeing):
     assert subject.status().undelivered == 2
 
 
-@pytest.mark.parametrize("failure", [outage(), RuntimeError("bug"), " \0 ", {"kind": "speech"}])
+@pytest.mark.parametrize("failure", [outage(60), RuntimeError("bug"), " \0 ", {"kind": "speech"}])
 def test_the_next_sense_is_asked_and_a_failed_file_can_be_sent_again(seeing, failure):
     subject, _ = seeing(first := Organ(), second := Organ("spare"))
     first.always(failure)
@@ -205,6 +205,15 @@ def test_the_next_sense_is_asked_and_a_failed_file_can_be_sent_again(seeing, fai
     assert "eyes: " in why and "spare: " in why
     assert subject.message(attach=[CAT]).unperceived == ()
     assert (states(subject), subject.media().media[0].substrate) == (["failed", "admitted"], "spare")
+    assert subject.verify().ok
+
+
+@pytest.mark.parametrize(("outages", "state"), [(2, "admitted"), (3, "failed")])
+def test_a_short_outage_of_a_sense_is_sat_out(seeing, outages, state):
+    subject, _ = seeing(eyes := Organ())
+    eyes.answers(*[outage(0.001)] * outages)
+    subject.message(attach=[CAT])
+    assert (states(subject), len(eyes.presents)) == ([state], 3)
     assert subject.verify().ok
 
 
@@ -376,7 +385,8 @@ def test_verify_finds_a_changed_file(project, seeing, damage):
     [
         ([Attachment("big.png", CAT.data + bytes(MAX_FILE_BYTES))], "TOO_LARGE"),
         ([CAT] * 11, "TOO_MANY_FILES"),
-        ([CAT, Attachment("a.pdf", b"%PDF-1.7\n\xe2\xe3")], "NOT_TEXT"),
+        ([CAT, Attachment("a.pdf", b"%PDF-1.7\n")], "UNKNOWN_FORMAT"),
+        ([Attachment("a.txt", "café".encode("latin-1"))], "NOT_TEXT"),
         (["missing.png"], "FILE_UNREADABLE"),
         ([CAT.data], "INVALID_ARGUMENT"),
         ([], "INVALID_MESSAGE"),
@@ -391,8 +401,8 @@ def test_a_bad_attachment_is_refused_and_stores_nothing(project, attach, code):
 
 def test_uploaded_text_joins_the_message_and_a_name_is_only_a_name(subject, script):
     script.answers(speech("Read."))
-    subject.message(attach=[Attachment("../a\n[Image: b].png", b"GIF89a is a format.\r\n")])
-    assert script.presents[0].occasion.text == "[File: a [Image: b].png]\nGIF89a is a format.\n"
+    subject.message(attach=[Attachment("../a\n[Image: b]", b"GIF89a is a format.\r\n")])
+    assert script.presents[0].occasion.text == "[File: a [Image: b]]\nGIF89a is a format.\n"
 
 
 def test_the_command_lists_and_saves_files(project, tmp_path):
@@ -404,3 +414,29 @@ def test_the_command_lists_and_saves_files(project, tmp_path):
     copy = tmp_path / "copy.png"
     assert [project.call("media", "save", "1", str(copy)).code for _ in range(2)] == [0, 2]
     assert copy.read_bytes() == CAT.data
+
+
+def test_a_failed_file_is_retried_from_the_store(project):
+    project.mind("def respond(present):\n    return {'kind': 'speech', 'text': 'Kept.'}")
+    project.configure(substrates=(mind := {"mind": {"kind": "python", "call": "mind:respond"}}))
+    assert "`cogg media retry 1`" in project.open().message(attach=[CAT]).unperceived[0]
+    (project.folder / "eyes.py").write_text("def see(media):\n    return media.name")
+    eyes = {"kind": "python", "call": "eyes:see", "capabilities": ["vision"]}
+    project.configure(subject={"substrates": ["mind"]}, substrates=mind | {"eyes": eyes})
+    assert project.call("media", "retry", "1").code == 0
+    assert [it.text for it in project.open().notes().notes] == ["Description of cat.png: cat.png"]
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "said"),
+    [
+        ("IMG_1.JPG", b"\0\0\0\x1cftypheic\0\0\0\0", "is a HEIC image, which cogg cannot read. Convert it to JPEG"),
+        ("memo", b"\xff\xf1\\@>\x1f", "is an AAC stream"),
+        ("clip.mov", b"\0\0\0\x14ftypqt  ", "is a QuickTime video"),
+        ("a.PNG", b"", "a.PNG is empty"),
+        ("a.jpg", b"<html>404</html>", "is not the JPG file"),
+    ],
+)
+def test_a_file_that_cannot_be_read_is_named_for_what_it_is(project, name, start, said):
+    with pytest.raises(cogg.ConfigError, match=said):
+        project.open().submit(attach=[Attachment(name, start)])
