@@ -9,6 +9,7 @@ NAMES = (
     "up",
     "http",
     "page",
+    "workers",
     "tools",
     "watches",
     "council",
