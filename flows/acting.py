@@ -1,6 +1,6 @@
 """Dispatching the actions that are due. No lock is held while a tool runs, so the subject goes on meanwhile."""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from cogg.flows.assembly import Seat
 from cogg.kernel import clock
@@ -16,15 +16,19 @@ _LOOK_UP_SECONDS = 20  # after a call that gave no result, and within its lease'
 
 
 def act(seat: Seat, action: int) -> None:
-    """Send one action, or look up one whose dispatcher was lost. Whatever ends the call, its outcome is stored."""
+    """Send one action, or look up one whose dispatcher was lost, and store the outcome."""
     lease = None if seat.stopping.is_set() else leases.take(seat.core, action)
     if lease is None:
         return
-    outcome: ToolResult | ToolError = ToolError(FailureClass.CANCELLED, "INTERRUPTED", "The call was interrupted.")
+    toolbox, outcome = seat.core.kit.toolbox(lease.call.tool), None
     try:
-        outcome = _outcome(seat, lease)
+        with seat.calls.making(seat.core.name, toolbox) if toolbox else nullcontext():
+            outcome = _outcome(seat, toolbox, lease)
     finally:
-        leases.finish(seat.core, lease, outcome)
+        if outcome is None or (isinstance(outcome, ToolError) and outcome.sent and seat.stopping.is_set()):
+            leases.give_up(seat.core, lease)  # this process is ending, so the next one looks the call up
+        else:
+            leases.finish(seat.core, lease, outcome)
 
 
 def act_on(seat: Seat, result: TickResult) -> TickResult:
@@ -38,8 +42,7 @@ def act_on(seat: Seat, result: TickResult) -> TickResult:
     return result.model_copy(update=now)
 
 
-def _outcome(seat: Seat, lease: Lease) -> ToolResult | ToolError:
-    toolbox = seat.core.kit.toolbox(lease.call.tool)
+def _outcome(seat: Seat, toolbox: Toolbox | None, lease: Lease) -> ToolResult | ToolError:
     if lease.resumed:
         lost = ToolError(FailureClass.EXECUTION_FAILED, "DISPATCHER_LOST", "The process that sent it stopped.")
         return _look_up(seat, toolbox, lease, lease.deadline) or lost

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
+from cogg.flows.calls import Calls
 from cogg.flows.config import senses
 from cogg.flows.config.load import Project
 from cogg.flows.council.bench import Bench
@@ -31,6 +32,7 @@ class Seat:
     route: tuple[Substrate, ...]
     notify: Mapping[str, str]  # URLs, by the hash that the outbox knows them by
     stopping: threading.Event  # cancels the attempt in flight
+    calls: Calls
     senses: tuple[Sense, ...] = ()
     council: Bench | None = None
 
@@ -41,6 +43,7 @@ class Assembly:
     def __init__(self, project: Project, replacements: Mapping[str, Substrate] | None = None) -> None:
         self.project = project
         self.stopping = threading.Event()
+        self.calls = Calls()
         self.stores = Stores(project)
         self._substrates = dict(replacements or {})
         self._toolboxes: dict[str, Toolbox] = {}
@@ -72,7 +75,7 @@ class Assembly:
                 council = config.subjects[name].council
                 bench = Bench.of(council, self.substrate, self.project.root) if council else None
                 route = bench.substrates if bench else tuple(map(self.substrate, config.route(name)))
-                self._seats[name] = Seat(core, route, notify, self.stopping, senses=organs, council=bench)
+                self._seats[name] = Seat(core, route, notify, self.stopping, self.calls, senses=organs, council=bench)
             return self._seats[name]
 
     def substrate(self, name: str) -> Substrate:
@@ -107,7 +110,7 @@ class Assembly:
         for substrate in outdated:
             substrate.close()
         for toolbox in unused:
-            toolbox.close()
+            self.calls.retire(toolbox)
 
     def close(self) -> None:
         with self._lock:

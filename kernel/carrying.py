@@ -11,6 +11,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from cogg.kernel.actions import intents
 from cogg.kernel.budgets.ledger import Ledger
 from cogg.kernel.chain import archive, keys, log, verify
 from cogg.kernel.chain.archive import Header, Progress, Reader
@@ -103,6 +104,8 @@ def restore(
                 if not found.ok:
                     raise archive.invalid(f"it does not verify ({found.problems[0]})")
                 key = _key_for(core, staged, header, key)
+                with closing(staged.database), staged.database.transaction(write=True) as tx:
+                    intents.restored(tx)
                 _move_in(core, staged)
             finally:
                 shutil.rmtree(core.staging_folder, ignore_errors=True)

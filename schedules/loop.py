@@ -37,10 +37,16 @@ class Subjects(Protocol):
 
 
 class Loop:
-    """Each tick has a thread of its own, so a slow subject delays no other."""
+    """Each tick has a thread of its own, so a slow subject delays no other.
 
-    def __init__(self, subjects: Subjects, stopping: threading.Event) -> None:
+    `calling` counts a subject's ticks that only wait for a tool. They hold no lock, so its next tick may start.
+    """
+
+    def __init__(
+        self, subjects: Subjects, stopping: threading.Event, calling: Callable[[str], int] = lambda _: 0
+    ) -> None:
         self._subjects = subjects
+        self._calling = calling
         self._stopping = stopping
         self._busy: Counter[str] = Counter()
         self._idle = threading.Condition()
@@ -84,7 +90,7 @@ class Loop:
 
     def _attend(self, name: str) -> int | None:
         """Start what is due, or return when to look again."""
-        if self._busy[name]:
+        if self._busy[name] and self._busy[name] > self._calling(name):
             if clock.running() - self._hurried.setdefault(name, clock.running()) > _HURRY_EVERY:
                 self._hurried[name] = math.inf  # one at a time
                 self._start(name, self._hurry)

@@ -42,6 +42,10 @@ class Acting:
             for it in self._core.kit.catalogue().tools
         )
 
+    def unreachable_tools(self) -> dict[str, str]:
+        """The entries of cogg.yaml that `tools` leaves out because they cannot be used, each with why."""
+        return {name: error.message for name, error in self._core.kit.catalogue().unavailable.items()}
+
     def approvals(self) -> tuple[ActionStatus, ...]:
         """The actions that wait for approval, oldest first."""
         return self._open_actions(ActionState.AWAITING_APPROVAL)

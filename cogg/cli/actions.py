@@ -71,10 +71,12 @@ def cancel(
 def tools(*, options: Options = DEFAULTS) -> int:
     """List the tools that a subject is granted."""
     with options.open() as subject:
-        granted = subject.tools()
+        granted, unreachable = subject.tools(), subject.unreachable_tools()
     rows = [(it.name, (it.grant, "cyan"), output.brief(it.description, 80)) for it in granted]
+    rows += [(name, ("unreachable", "red"), why) for name, why in unreachable.items()]
     return output.show(
-        {"tools": granted}, lambda _: output.columns(rows) if rows else output.line("No tool is granted and reachable.")
+        {"tools": granted, "unreachable": unreachable},
+        lambda _: output.columns(rows) if rows else output.line("No tool is granted."),
     )
 
 

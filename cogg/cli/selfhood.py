@@ -6,6 +6,7 @@ from cyclopts import App, Parameter
 
 from cogg.cli import output
 from cogg.cli.options import DEFAULTS, Options
+from cogg.kernel.failures import ConfigError
 from cogg.kernel.seam.proposal import CommitmentState
 from cogg.kernel.selfhood import SelfState
 
@@ -40,6 +41,9 @@ def commit(
     """Add a commitment, or change its state."""
     with options.open() as subject:
         text = text or next((it.text for it in subject.self_state().commitments if it.key == key), None)
+        if text is None:
+            action = "`cogg self` lists them, and `cogg self commit KEY TEXT` adds one."
+            raise ConfigError("UNKNOWN_COMMITMENT", f"There is no open commitment {key!r}.", action=action)
         return output.show(
             subject.update_self(commitments=[{"key": key, "text": text, "state": state, "due": due}]), _render
         )

@@ -22,6 +22,8 @@ from cogg.kernel.store.statements import Sql, param
 from cogg.kernel.store.tables import Action, Inbox, table
 from cogg.kernel.values import Frozen, Moment
 
+UNSENT = (ActionState.AWAITING_APPROVAL, ActionState.READY)
+
 _START = secrets.token_hex(4)  # tells this process from an earlier one with its id, as in a restarted container
 
 _action = table(Action)
@@ -100,7 +102,7 @@ def call_of(tx: Tx, row: Action) -> proposal.Action:
 
 
 def status(tx: Tx, row: Action, zone: tzinfo) -> ActionStatus:
-    call, unsent = call_of(tx, row), row.state in (ActionState.AWAITING_APPROVAL, ActionState.READY)
+    call, unsent = call_of(tx, row), row.state in UNSENT
     return ActionStatus(
         id=name(row.id),
         tool=call.tool,

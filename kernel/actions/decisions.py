@@ -11,8 +11,6 @@ from cogg.kernel.seam.tools import ActionState
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.tables import Action, Inbox, InboxState
 
-_UNSENT = (ActionState.AWAITING_APPROVAL, ActionState.READY)
-
 
 class Cancellation(enum.StrEnum):
     ACCEPTED = "accepted"
@@ -64,7 +62,7 @@ def _cancel_occasion(tx: Tx, row: Inbox | None) -> Cancellation:
 
 
 def _cancel_action(core: Core, tx: Tx, row: Action) -> Cancellation:
-    if row.state in _UNSENT:
+    if row.state in book.UNSENT:
         book.close(tx, row, ActionState.CANCELLED)
         news = f"{intents.described(tx, row)} was cancelled, and was not made."
         _sign(core, tx, row, Ruling.CANCELLED, notices.tell(tx, Entry(), EventType.ACTION_CANCELLED, news))
@@ -82,7 +80,7 @@ def _approve(core: Core, tx: Tx, row: Action) -> None:
 
 
 def _deny(core: Core, tx: Tx, row: Action, reason: str) -> None:
-    if row.state in _UNSENT:
+    if row.state in book.UNSENT:
         book.end(tx, row, ActionState.DENIED, f"was denied by a person, and was not made. {reason}".strip())
         _sign(core, tx, row, Ruling.DENIED)
     elif row.state != ActionState.DENIED:

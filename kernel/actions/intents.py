@@ -24,12 +24,14 @@ MAX_OPEN = 100
 ROUND_LIMIT = "ROUND_LIMIT"
 SOURCES_IN_DOUBT = "SOURCES_IN_DOUBT"
 MAY_HAVE_RUN = "MAY_HAVE_RUN"
+RESTORED = "RESTORED"
 
 _DOUBTFUL = (Standing.CONTESTED, Standing.UNCERTAIN, Standing.NOT_NOW, Standing.NEEDS_REVIEW, Standing.REVOKED)
 WHY_ASKED = {
     None: "",
     SOURCES_IN_DOUBT: " A note that it rests on has changed or is in doubt.",
     MAY_HAVE_RUN: " The same call was sent before, and its outcome is unknown.",
+    RESTORED: " It comes from an export, and the original subject may have made the call since.",
 }
 
 
@@ -116,6 +118,13 @@ def ask(tx: Tx, entry: Entry, settings: Settings, row: Action, code: str | None)
     tx.update(Action, row.id, state=ActionState.AWAITING_APPROVAL, code=code, approval=None)
     news = f"{described(tx, row)} waits for approval.{WHY_ASKED[code]} `cogg approvals` shows the call."
     notify(tx, entry, settings, EventType.APPROVAL_REQUESTED, news)
+
+
+def restored(tx: Tx) -> None:
+    """What was unsent at an export may have been sent since. Neither a grant nor an earlier approval covers it."""
+    for row in book.open_actions(tx):
+        if row.state in book.UNSENT:
+            tx.update(Action, row.id, code=RESTORED, approval=None)
 
 
 def described(tx: Tx, row: Action) -> str:

@@ -53,11 +53,17 @@ def take(core: Core, action: int) -> Lease | None:
         return Lease(row.id, row.fence + 1, call, book.key(tx, row), epoch, deadline, resumed)
 
 
+def give_up(core: Core, lease: Lease) -> None:
+    """End the lease without an outcome, so that the action is taken over as after a crash."""
+    with core.write() as tx:
+        if _held(tx, lease):
+            tx.update(Action, lease.action, lease_until=0)
+
+
 def finish(core: Core, lease: Lease, outcome: ToolResult | ToolError) -> None:
     """Store how the call ended, unless another worker has taken the action over."""
     with core.write() as tx:
-        row = tx.need(Action, lease.action)
-        if row.fence != lease.fence or row.state != ActionState.DISPATCHED:
+        if (row := _held(tx, lease)) is None:
             return
         # What comes back may quote what was forgotten while the call was out.
         withheld = " What it returned is withheld, as something was forgotten meanwhile." * (
@@ -91,6 +97,11 @@ def is_approved(tx: Tx, row: Action) -> bool:
     decision = None if row.approval is None else log.at_seq(tx, row.approval).entry.decision
     bound = decision and (decision.action, decision.tool, decision.args, decision.ruling)
     return bound == (row.id, row.tool, row.args, Ruling.APPROVED)
+
+
+def _held(tx: Tx, lease: Lease) -> Action | None:
+    row = tx.need(Action, lease.action)
+    return row if row.fence == lease.fence and row.state == ActionState.DISPATCHED else None
 
 
 def _is_due(tx: Tx, row: Action) -> bool:

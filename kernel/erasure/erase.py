@@ -59,7 +59,7 @@ def erase(core: Core, tx: Tx, plan: Plan, waiting: Users) -> str:
     for occasion in waiting.occasions:
         inbox.drop(tx, occasion)
     for action in waiting.actions:
-        if action.state in (ActionState.AWAITING_APPROVAL, ActionState.READY):
+        if action.state in actions.UNSENT:
             actions.close(tx, action, ActionState.CANCELLED, "FORGOTTEN")
     for notification in waiting.notifications:
         tx.delete(Outbox, notification)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 _SHORT = 6  # characters. A shorter text turns up inside unrelated words, as Ted does in "stated".
 _LOOKALIKES = str.maketrans("’‘ʼ`“”‐‑–—ı", "''''\"\"----i")
 _ACCENTS = re.compile("[\u0300-\u036f\u00ad\u200b]")
+_ESCAPED = re.compile(r"(?:\\{1,2}u[0-9a-fA-F]{4})+")  # as many tools write what is not ASCII; JSON may hold JSON
 
 
 def matcher(needles: Iterable[str]) -> Callable[[str], bool]:
@@ -18,7 +19,15 @@ def matcher(needles: Iterable[str]) -> Callable[[str], bool]:
         return lambda _: False
     search = re.compile("|".join(patterns)).search
     capitalised = [form for form in forms if form[0].isupper()]  # which start a word even in catMiso
-    return lambda text: bool(search(_folded(text))) or any(form in text for form in capitalised)
+
+    def has(text: str) -> bool:
+        return bool(search(_folded(text))) or any(form in text for form in capitalised)
+
+    return lambda text: has(text) or ("\\u" in text and has(_ESCAPED.sub(_unescaped, text)))
+
+
+def _unescaped(escapes: re.Match[str]) -> str:
+    return bytes.fromhex(re.sub(r"\\+u", "", escapes[0])).decode("utf-16-be", "replace")
 
 
 def _pattern(needle: str) -> str:

@@ -17,7 +17,7 @@ from cogg.kernel.actions.grants import Grant, grant_of, narrowest, reaches
 from cogg.kernel.seam.substrate import Capability
 from cogg.kernel.seam.tools import ToolResult
 from cogg.testing import call, null, speech
-from tests.project import wait_for
+from tests.project import Project, wait_for
 
 TOOLS = '''
 import time
@@ -423,6 +423,37 @@ def test_forgetting_reaches_arguments_and_results(equip, model, project, selecto
     assert not any(b"Zanzibar" in path.read_bytes() for path in project.data_dir.rglob("*") if path.is_file())
     assert subject.replay(2).unavailable
     assert subject.verify().ok
+
+
+def test_forgetting_finds_a_name_that_a_tool_wrote_in_json_escapes(equip, script):
+    subject = equip(script)
+    script.answers(call("append", text=json.dumps({"guest": "Zoë Ångström 🌊"})), speech("Done."))
+    subject.message("Add my guest.")
+    assert subject.forget(text="zoë ångström 🌊").status == "completed"
+    assert [(it.args, it.result) for it in subject.actions()] == [({}, "[erased]")]
+
+
+@pytest.mark.parametrize("approved", [False, True])
+def test_a_restored_subject_does_not_repeat_a_call_by_itself(equip, script, project, effects, tmp_path, approved):
+    subject = equip(script, grants=ASK)
+    script.answers(call("append", text="milk"), tell, tell)
+    subject.message("Add milk.")
+    if approved:
+        subject.approve("a1", wait=False)
+    subject.export(file := tmp_path / "before.cogg")
+    subject.approve("a1")
+    with Project(tmp_path / "elsewhere") as elsewhere:
+        (elsewhere.folder / "kit.py").write_text(
+            TOOLS.replace("Path(__file__).parent", f"Path({str(project.folder)!r})")
+        )
+        tools = {"append": {"kind": "python", "call": "kit:append"}}
+        restored = elsewhere.configure(subject={"tools": ASK}, tools=tools).open()
+        restored.restore(file)
+        restored.tick()
+        assert ([it.code for it in restored.approvals()], effects()) == (["RESTORED"], ["milk"])
+        assert "may have made the call" in elsewhere.call("approvals").out
+        restored.approve("a1")
+        assert (effects(), restored.verify().ok) == (["milk", "milk"], True)
 
 
 def test_cancelling_gives_each_of_its_answers(equip, script, project, effects):

@@ -4,10 +4,13 @@ import os
 import pty
 import select
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
 
+import cogg
+from cogg.flows.config.load import load
 from tests.mcp_server import Seen, entry
 from tests.project import wait_for
 
@@ -83,6 +86,31 @@ def test_a_killed_dispatch_is_looked_up_or_unknown_and_never_repeated(project, s
     assert subject.verify().ok
 
 
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_a_call_that_is_out_when_cogg_is_stopped_is_looked_up(project, how):
+    seen = equip(project, lookup="find")
+    (hold := project.folder / "hold-after").touch()
+    sender = project.start("message", "milk", "--key", "k")
+    wait_for(lambda: seen.effects)
+    sender.send_signal(how)
+    sender.wait(60)
+    hold.unlink()
+    assert (project.open().message("milk", key="k").speech, seen.effects) == ("succeeded", ["milk"])
+
+
+def test_a_call_outlives_an_edit_of_its_entry_and_then_its_server_ends(project):
+    seen = equip(project)
+    (hold := project.folder / "hold-after").touch()
+    with cogg.open(project.config) as runtime, ThreadPoolExecutor() as pool:
+        reply = pool.submit(runtime.subject().message, "milk")
+        wait_for(lambda: seen.effects)
+        equip(project, timeout="2m")
+        runtime.assembly.apply(load(project.config))
+        hold.unlink()
+        assert reply.result().speech == "succeeded"
+        wait_for(lambda: not psutil.pid_exists(seen.pids[0]))
+
+
 def test_a_server_that_cannot_start_is_reported_once_and_messages_are_answered(project):
     project.configure(
         subject={"tools": {"log.*": "allow"}}, tools={"log": {"kind": "mcp", "command": ["no-such-server"]}}
@@ -91,6 +119,7 @@ def test_a_server_that_cannot_start_is_reported_once_and_messages_are_answered(p
     assert [subject.message(it).speech for it in ("a", "b")] == ["You said: a", "You said: b"]
     assert [it.type for it in subject.status().notices] == ["tools_unavailable"]
     assert "no-such-server" in project.call("doctor").out
+    assert "no-such-server" in project.call("tools").out
 
 
 def test_the_commands_show_the_whole_call_and_decide_it(project):

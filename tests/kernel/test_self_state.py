@@ -51,3 +51,8 @@ def test_a_host_keeps_commitments_from_the_command_line(project):
         ],
     }
     assert project.call("self", "commit", "pond").code == 2
+
+
+def test_a_commitment_that_is_not_open_is_named(project):
+    ran = project.call("self", "commit", "roses", "--state", "fulfilled")
+    assert (ran.code, "no open commitment 'roses'" in ran.err) == (2, True)
