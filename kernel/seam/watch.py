@@ -102,6 +102,8 @@ def check_timing(kind: str, when: Condition | None, unless: Condition | None, *,
     """Raise ValueError unless a wake of this kind can have these conditions."""
     if when and unless:
         raise ValueError("a watch has `when` or `unless`, not both")
+    if when and kind == "cron":
+        raise ValueError("`cron` is a deadline for a silence, so it goes with `unless`")
     if when and kind not in ("on_external_event", "on_recognition", "whichever_first"):
         raise ValueError("`when` goes with on_external_event, on_recognition or whichever_first")
     if unless and kind not in ("after", "at", "cron"):

@@ -297,7 +297,7 @@ def test_cogg_yaml_keeps_its_own_watches_and_swallows_nobodys(project, script, c
         ({"when": {"event": "door", "every": "1m"}}, "only a file or a tool"),
         ({"when": {"file": "a", "every": "0s"}}, "at least 1s"),
         ({"when": BACKUP, "unless": BACKUP}, "not both"),
-        ({"when": BACKUP, "cron": "0 6 * * *"}, "goes with"),
+        ({"when": BACKUP, "cron": "0 6 * * *"}, "goes with `unless`"),
         ({"when": BACKUP | {"within": "1h"}}, "`within` goes with"),
         ({"unless": BACKUP}, "needs a deadline"),
         ({"unless": BACKUP, "at": "2027-01-05T06:00", "repeat": True}, "`repeat` goes with"),
