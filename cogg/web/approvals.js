@@ -1,7 +1,7 @@
 // Actions that wait for a person: for approval, or for word of an outcome that cogg does not know.
 
 import { get, post } from "./api.js";
-import { button, disclosure, empty, fill, h, sync, tag } from "./dom.js";
+import { button, disclosure, empty, fill, h, passage, sync, tag } from "./dom.js";
 import { exactly, time, words } from "./format.js";
 
 const TONES = { succeeded: "good", failed: "bad", awaiting_approval: "warn", outcome_unknown: "warn" };
@@ -60,7 +60,7 @@ export function decision(subject, { id, tool, args, state, at, expires_at, key }
 }
 
 function row(action) {
-  const detail = async () => [h("pre", exactly(action.args)), action.result && h("p.text", action.result)];
+  const detail = async () => [h("pre", exactly(action.args)), action.result && h("p.text", passage(action.result))];
   const about = h("p.meta", `${action.id} · `, time(action.at), action.code && ` · ${words(action.code)}`);
   return h(
     "li.entry",

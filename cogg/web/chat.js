@@ -2,7 +2,7 @@
 
 import { post } from "./api.js";
 import { actionState, decision } from "./approvals.js";
-import { button, empty, fill, h, prose, sync } from "./dom.js";
+import { button, empty, fill, h, passage, prose, sync } from "./dom.js";
 import { time, words } from "./format.js";
 import { remedies } from "./inbox.js";
 import { Commits } from "./paging.js";
@@ -10,6 +10,9 @@ import { Commits } from "./paging.js";
 const ENOUGH = 10; // exchanges to open with
 const MOST_PAGES = 5; // to read for them, through ticks that said nothing
 const MOST_BYTES = 25 * 2 ** 20;
+const MOST_WAITING = 2; // requests that wait for their reply, each on one of a browser's six connections
+
+let waiting = 0;
 
 const isMessage = (kind) => kind === "external_message";
 const opening = (text) => [...text.slice(0, 400)].slice(0, 200).join(""); // as much as the inbox lists
@@ -19,7 +22,7 @@ export function chat(subject) {
   const commits = new Commits(subject);
   const log = h("", { role: "log", ariaLabel: "Conversation" });
   const [start, coming] = [h(".start"), h("", { ariaLive: "polite" })];
-  const scroller = h(".scroller", { tabIndex: 0 }, h(".column", start, log, coming));
+  const scroller = h(".scroller", { tabIndex: 0, role: "region", ariaLabel: "Chat" }, h(".column", start, log, coming));
   const earlier = button(".quiet", "Earlier", () => readBack(said().length + ENOUGH).then(draw));
   const said = () => commits.items.filter(inChat);
   let status;
@@ -32,8 +35,9 @@ export function chat(subject) {
   function draw() {
     if (!status) return;
     const rows = unsettled(subject, status, commits.items);
+    const stuck = status.pending.filter((it) => isMessage(it.kind) && it.state !== "pending");
     const hello = () => empty(`Say hello to ${subject.name}`, "Its replies and reminders appear here as they come.");
-    sync(start, [[commits.next != null, said().length + rows.length > 0]], ([more, any]) =>
+    sync(start, [[commits.next != null, said().length + rows.length + stuck.length > 0]], ([more, any]) =>
       more ? earlier : any ? h("") : hello(),
     );
     const exchanges = said().map((commit) => ({
@@ -41,7 +45,12 @@ export function chat(subject) {
       unperceived: subject.unperceived[commit.occasion],
       undecided: subject.decisions.find((it) => it.id === commit.action?.id),
     }));
-    sync(log, exchanges, (commit) => exchange(subject, commit));
+    // One that is held or set aside stays where it was sent, or it would stand below every later reply.
+    for (const occasion of stuck.filter(({ id }) => !exchanges.some((it) => it.occasion === id))) {
+      const later = exchanges.findIndex((it) => Number(it.occasion) > Number(occasion.id));
+      exchanges.splice(later < 0 ? exchanges.length : later, 0, { stuck: occasion });
+    }
+    sync(log, exchanges, (it) => (it.stuck ? storedRow(subject, it.stuck) : exchange(subject, it)));
     sync(coming, rows, (row) => pendingRow(subject, row, send));
   }
 
@@ -49,16 +58,19 @@ export function chat(subject) {
     delete message.error;
     draw();
     scroller.scrollTop = 0;
+    const prefer = ++waiting > MOST_WAITING && { Prefer: "respond-async" };
     try {
       const { text, key } = message;
+      const headers = { "Idempotency-Key": key, ...prefer };
       const attachments = await Promise.all(message.files.map(encoded));
-      const reply = await post(`${subject.path}/messages`, { text, attachments }, { "Idempotency-Key": key });
+      const reply = await post(`${subject.path}/messages`, { text, attachments }, headers);
       message.occasion = reply.occasion;
       subject.unperceived[reply.occasion] = reply.unperceived;
     } catch (error) {
       // With an occasion it is stored, and the inbox says what it waits for.
       if (!(message.occasion = error.body?.occasion)) message.error = error.message;
     }
+    waiting--;
     draw();
     subject.refresh();
   }
@@ -87,7 +99,7 @@ function unsettled(subject, status, commits) {
     ].some(([id, text]) => id === message.occasion || (text && text.startsWith(opening(message.text))));
   const busy = ["deliberating", "committing"].includes(status.lifecycle);
   const rows = [
-    ...stored.map((occasion) => ({ occasion })),
+    ...stored.filter((it) => it.state === "pending").map((occasion) => ({ occasion })),
     ...subject.sending.filter((it) => it.error || !arrived(it)).map(({ key, error }) => ({ key, error })),
   ];
   for (const message of subject.sending) message.after ??= status.tick;
@@ -121,16 +133,18 @@ function exchange(subject, commit) {
 }
 
 function bubble(side, speaker, text) {
-  return h(`.bubble.${side}`, h("span.unseen", `${speaker}: `), h("span.text", { dir: "auto" }, text));
+  return h(`.bubble.${side}`, h("span.unseen", `${speaker}: `), h("span.text", { dir: "auto" }, passage(text)));
+}
+
+function storedRow(subject, occasion) {
+  const stuck = occasion.state !== "pending" && h("p.meta.mine", remedies(subject, occasion));
+  return h(".exchange", bubble("mine.waiting", "You", occasion.excerpt), stuck);
 }
 
 function pendingRow(subject, { occasion, key, error, thinking, why }, send) {
   if (thinking) return h(".thinking", h("span.unseen", `${subject.name} is thinking`), h("i"), h("i"), h("i"));
   if (why) return h("p.meta", "Stored, and not answered yet. ", prose(why));
-  if (occasion) {
-    const stuck = occasion.state !== "pending" && h("p.meta.mine", remedies(subject, occasion));
-    return h(".exchange", bubble("mine.waiting", "You", occasion.excerpt), stuck);
-  }
+  if (occasion) return storedRow(subject, occasion);
   const message = subject.sending.find((it) => it.key === key);
   const discard = button(".quiet", "Discard", () => {
     subject.sending = subject.sending.filter((it) => it !== message);

@@ -1,5 +1,7 @@
 // Building elements. A string is only ever a text node, so nobody's words can become markup.
 
+const AT_FIRST = 10_000; // characters of a long text
+
 /** `h("p.note", {title}, "text", child)`. Properties are optional, and empty children are left out. */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
@@ -62,6 +64,21 @@ export function button(selector, label, action, properties = {}) {
     node.ariaDisabled = null;
   };
   return node;
+}
+
+/** Someone's words. Of a long text only the start is shown, since laying out megabytes stalls a browser. */
+export function passage(text) {
+  if (text.length <= AT_FIRST) return text;
+  let shown = 0;
+  const node = h("span");
+  const more = button(".quiet", "Show more", extend);
+  function extend() {
+    shown = 2 * shown || AT_FIRST;
+    if (shown < text.length) fill(node, text.slice(0, shown).replace(/\p{Surrogate}$/u, ""), "… ");
+    else (fill(node, text), more.remove());
+  }
+  extend();
+  return [node, more];
 }
 
 /** A disclosure whose content is fetched each time it is opened. */

@@ -1,7 +1,7 @@
 // Forgetting: the plan first, and the erasure only once a person has confirmed it.
 
 import { post } from "./api.js";
-import { button, fill, h, problem, prose, tag } from "./dom.js";
+import { button, fill, h, passage, problem, prose, tag } from "./dom.js";
 import { number, words } from "./format.js";
 
 const OUTCOMES = { completed: "Forgotten", partial: "Partly forgotten", blocked: "Not wholly forgotten" };
@@ -41,7 +41,7 @@ async function open(subject, selector) {
 }
 
 function explained(plan) {
-  const match = (it) => h("li", h("p.text", it.text), h("p.meta", h("code", it.key ?? it.id), tag(it.kind)));
+  const match = (it) => h("li", h("p.text", passage(it.text)), h("p.meta", h("code", it.key ?? it.id), tag(it.kind)));
   return [
     h("p", "This goes, with whatever was derived from it. It cannot be undone."),
     h("ol.history", plan.matches.map(match)),

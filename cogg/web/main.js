@@ -19,8 +19,9 @@ const LAST_SUBJECT = "cogg.subject";
 const BETWEEN_READS = 100; // milliseconds, however fast the events come
 const part = (id) => document.getElementById(id);
 
-let subject; // what its views share, for as long as it is chosen
+let subject; // what its views share
 let view;
+const visited = new Map(); // so that a draft, or a message that was not sent, outlasts a look at another subject
 let unread = 0;
 
 const address = (name, viewName) => `#/${encodeURIComponent(name)}/${viewName}`;
@@ -40,6 +41,7 @@ async function route() {
     enter(name ?? names[0]);
   }
   show(Object.hasOwn(VIEWS, viewName) ? viewName : "chat", detail);
+  if (document.activeElement === document.body && matchMedia("(pointer: fine)").matches) part("message")?.focus();
 }
 
 /** Each subject is a model, and that list opens no store. */
@@ -58,6 +60,7 @@ function retry(error) {
 function showSignIn() {
   subject?.leave.abort();
   subject = view = undefined;
+  visited.clear();
   document.querySelector("dialog")?.close();
   for (const id of ["view", "standing", "subject", "connection"]) fill(part(id));
   [part("app").hidden, part("signed-out").hidden, document.title] = [true, false, "cogg"];
@@ -66,7 +69,8 @@ function showSignIn() {
 function enter(name) {
   subject?.leave.abort();
   const path = `v1/subjects/${encodeURIComponent(name)}`;
-  subject = { name, path, refresh, draft: "", sending: [], unperceived: {}, leave: new AbortController() };
+  const kept = visited.get(name) ?? { name, path, refresh, draft: "", sending: [], unperceived: {} };
+  visited.set(name, (subject = Object.assign(kept, { leave: new AbortController() })));
   localStorage.setItem(LAST_SUBJECT, encodeURIComponent(name));
   part("subject").value = name;
   for (const id of ["standing", "connection", "sign-in-error"]) fill(part(id));

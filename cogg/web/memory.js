@@ -1,7 +1,7 @@
 // Notes with their versions, and a search of everything that the subject remembers.
 
 import { get } from "./api.js";
-import { button, disclosure, empty, fill, h, prose, sync, tag } from "./dom.js";
+import { button, disclosure, empty, fill, h, passage, prose, sync, tag } from "./dom.js";
 import { forgetButton } from "./forget.js";
 import { time, words } from "./format.js";
 import { Pages } from "./paging.js";
@@ -66,7 +66,7 @@ function noteRow(subject, note) {
 function itemRow(subject, item) {
   if (item.kind === "note") return noteRow(subject, item);
   const about = h("p.meta", h("code", item.id), tag(item.speaker ?? KINDS[item.kind] ?? item.kind), time(item.at));
-  return h("li.entry", h("", h("p.text", item.text), about), forgetButton(subject, { id: item.id }));
+  return h("li.entry", h("", h("p.text", passage(item.text)), about), forgetButton(subject, { id: item.id }));
 }
 
 async function versions(subject, key) {

@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { actionState } from "./approvals.js";
-import { facts, fill, h, prose, tag } from "./dom.js";
+import { facts, fill, h, passage, prose, tag } from "./dom.js";
 import { exactly, number, time, words } from "./format.js";
 
 export async function replay(subject, tick) {
@@ -17,8 +17,8 @@ export async function replay(subject, tick) {
   const cut = it.present?.coverage.filter((each) => each.truncated).map((each) => each.channel);
   return [
     facts([
-      ["Occasion", it.heard && h("p.text", it.heard)],
-      ["Committed", [tag(words(it.kind)), it.text && h("p.text", it.text)]],
+      ["Occasion", it.heard && h("p.text", passage(it.heard))],
+      ["Committed", [tag(words(it.kind)), it.text && h("p.text", passage(it.text))]],
       [
         "Action",
         it.action && [

@@ -37,7 +37,7 @@ def stall(line: str, id: int) -> str:
     time.sleep(5)
     return "late"
 """
-NAMES = [f"s{number}" for number in range(16)]
+NAMES = [f"s{number}" for number in range(20)]
 unused = iter(NAMES)
 
 
@@ -118,7 +118,7 @@ def bubbles(page):
 
 def test_a_link_signs_one_browser_in_and_the_token_does_too(home, tab):
     tab.goto(link := presence.link(home.data_dir))
-    expect(tab.get_by_label("Message", exact=True)).to_be_visible()
+    expect(tab.get_by_label("Message", exact=True)).to_be_focused()
     assert "code=" not in tab.url
     tab.reload()
     press(tab, "Sign out")
@@ -147,6 +147,41 @@ def test_a_conversation_is_shown_once_and_in_order_wherever_it_was_held(home, su
         expect(page.get_by_text("No reply")).to_be_visible()
         expect(bubbles(page)).to_have_text(whole)
         page.reload()
+
+
+def test_many_messages_behind_a_slow_tick_are_all_stored_and_leave_the_page_working(home, subject, page):
+    (hang := home.folder / "hang").touch()
+    try:
+        for number in range(8):  # more than a browser's connections to a server
+            send(page, f"hang {number}")
+            wait_for(lambda: len(subject.inbox()) > number)  # noqa: B023
+        visit(page, "budget")
+    finally:
+        hang.unlink()
+    visit(page, "chat")
+    expect(bubbles(page)).to_have_text([f"{who}hang {number}" for number in range(8) for who in ("", "Heard: ")])
+
+
+def test_a_message_that_is_set_aside_stays_where_it_was_sent(subject, page):
+    for text in ("first", "invalid", "last"):
+        subject.message(text)
+    expect(page.get_by_role("button", name="Retry")).to_be_visible()
+    expect(bubbles(page)).to_have_text(["first", "Heard: first", "invalid", "last", "Heard: last"])
+
+
+def test_a_long_text_is_shown_a_part_at_a_time(subject, page):
+    subject.message("quiet " + "word " * 5000 + "end")
+    for _ in range(2):
+        expect(bubbles(page)).not_to_contain_text("end")
+        press(page, "Show more")
+    expect(bubbles(page)).to_have_text(re.compile("word end$"))
+
+
+def test_a_draft_outlasts_a_look_at_another_subject(subject, page):
+    page.get_by_label("Message", exact=True).fill("half a thought")
+    for name, draft in (("spaced", ""), (subject.name, "half a thought")):
+        page.get_by_label("Subject").select_option(name)
+        expect(page.get_by_placeholder(f"Message {name}")).to_have_value(draft)
 
 
 def test_a_reminder_arrives_by_itself(page):
