@@ -64,7 +64,7 @@ class Daemon(Ticker):
         self.started_at = clock.now()
         self.started_with = self._assembly.project.config.runtime
         self._followed = self._assembly.project
-        self._loop = Loop(self, self.stopping)
+        self._loop = Loop(self, self.stopping, self._assembly.calls.count)
         self._embedding = Embedding(self.runtime)
         self._preparing = Preparing(self.prepare, self.stopping)
         self._conductor: Conductor | None = None

@@ -33,7 +33,7 @@ def due(core: Core, root: int | None = None) -> list[int]:
     if not core.born:
         return []
     with core.read() as tx:
-        return [row.id for row in book.open_actions(tx) if root in (None, row.root) and _is_due(tx, row)]
+        return [row.id for row in book.open_actions(tx) if root in (None, row.root) and is_due(tx, row)]
 
 
 def take(core: Core, action: int) -> Lease | None:
@@ -41,7 +41,7 @@ def take(core: Core, action: int) -> Lease | None:
     with core.write() as tx:
         row = tx.need(Action, action)
         resumed = row.state == ActionState.DISPATCHED
-        if not _is_due(tx, row) or not (resumed or _may_send(core, tx, row)):
+        if not is_due(tx, row) or not (resumed or _may_send(core, tx, row)):
             return None
         call = book.call_of(tx, row)
         toolbox = core.kit.toolbox(call.tool)
@@ -104,7 +104,7 @@ def _held(tx: Tx, lease: Lease) -> Action | None:
     return row if row.fence == lease.fence and row.state == ActionState.DISPATCHED else None
 
 
-def _is_due(tx: Tx, row: Action) -> bool:
+def is_due(tx: Tx, row: Action) -> bool:
     at = book.due_at(row)
     return at is not None and at <= tx.now and not tx.state.hold
 

@@ -47,6 +47,21 @@ def test_commands_tick_in_it_and_wakes_fire_whatever_another_subject_does(projec
     assert "Warning" not in up.log.read_text()
 
 
+def test_a_slow_tool_holds_up_neither_a_message_nor_a_reminder(project, runtime):
+    tools = {"linger": {"kind": "python", "call": "mind:linger", "timeout": "5m"}}
+    project.mind(MIND).configure(runtime=runtime, tools=tools, subject={"tools": {"linger": "allow"}}, limits=QUICK)
+    Up(project)
+    (project.folder / "linger").touch()
+    (subject := project.open()).submit("call linger")
+    wait_for((project.folder / "lingering").exists)
+    subject.add_wake("stretch", after="1s")
+    subject.submit("hi")
+    wait_for(lambda: {"Heard: stretch", "Heard: hi"} <= set(speeches(subject)), 40)
+    assert subject.actions()[0].state == "dispatched"
+    (project.folder / "linger").unlink()
+    wait_for(lambda: "Heard: lingered" in speeches(subject))
+
+
 def test_a_saved_config_is_applied_and_a_broken_one_is_not(project, runtime):
     project.mind(MIND).configure(runtime=runtime)
     up = Up(project)

@@ -31,8 +31,12 @@ def home(tmp_path_factory):
         subjects = {name: {"timezone": "UTC", "substrates": ["respond"]} for name in NAMES}
         subjects["fallback"] = {"timezone": "UTC", "substrates": ["broken", "respond"]}
         subjects["council"] = {"timezone": "UTC", "council": {"members": dict.fromkeys(SUBSTRATES)}}
+        subjects["acting"] = {"timezone": "UTC", "substrates": ["respond"], "tools": {"linger": "ask"}}
+        tools = {"linger": {"kind": "python", "call": "mind:linger"}}
         ports = {"api": {"port": free_port()}, "prefect": {"port": free_port()}, "semantic": False}
-        yield project.mind(MIND).configure(runtime=ports, substrates=SUBSTRATES, subjects=subjects, limits=QUICK)
+        yield project.mind(MIND).configure(
+            runtime=ports, substrates=SUBSTRATES, tools=tools, subjects=subjects, limits=QUICK
+        )
 
 
 @pytest.fixture(scope="module")
@@ -102,6 +106,15 @@ def test_each_attempt_is_a_task_whose_state_is_its_failure_class(home, prefect):
     ]
     assert SECRET in home.open("graph").message(f"invalid {SECRET}").error.message
     assert eventually(lambda: prefect.runs("tick/graph", "VALIDATION_FAILED"))
+
+
+def test_an_approved_call_is_a_task_and_the_tick_of_its_result_a_run(home, prefect):
+    subject = home.open("acting")
+    subject.message(f"call linger {SECRET}")
+    assert subject.approve("a1").speech == "Heard: lingered"
+    _, run = eventually(lambda: len(runs := prefect.runs("tick/acting", "Committed")) == 2 and runs)
+    assert run["name"] == "acting tick 2: tool_result via respond"
+    assert prefect.graph(run, 6)[:2] == [("act", "Completed", []), ("occasion", "Completed", ["act"])]
 
 
 def test_a_councils_members_are_branches_that_fan_out_and_join(home, prefect):

@@ -29,11 +29,20 @@ def respond(present):
         _, after, reason = said.split(" ", 2)
         wake = {"kind": "after", "after": after, "key": reason, "reason": reason, "reminder": True}
         return {"kind": "speech", "text": "I will.", "wakes": [wake]}
+    if said.startswith("call "):
+        return {"kind": "tool_action", "action": {"tool": said.split()[1]}}
     if said.startswith("quiet"):
         return {"kind": "null"}
     if said.startswith("invalid"):
         return {"kind": "speech", said: said}
     return {"kind": "speech", "text": f"Heard: {said}"}
+
+def linger() -> str:
+    (HERE / "lingering").touch()
+    for _ in range(1200):
+        if (HERE / "linger").exists():
+            time.sleep(0.05)
+    return "lingered"
 
 def broken(present):
     raise RuntimeError(present.occasion.text)
