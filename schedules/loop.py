@@ -27,7 +27,7 @@ class Subjects(Protocol):
     def next_due(self, name: str) -> int | None: ...
 
     def serve(self, name: str) -> bool:
-        """Run the tick that is due, and say whether it committed."""
+        """Run the tick that is due, and say whether it committed. The loop has counted it, so it is not `ticking`."""
 
     def hurry(self, name: str) -> None:
         """Send what cannot wait for the tick that is running."""
@@ -42,9 +42,7 @@ class Loop:
     `calling` counts a subject's ticks that only wait for a tool. They hold no lock, so its next tick may start.
     """
 
-    def __init__(
-        self, subjects: Subjects, stopping: threading.Event, calling: Callable[[str], int] = lambda _: 0
-    ) -> None:
+    def __init__(self, subjects: Subjects, stopping: threading.Event, calling: Callable[[str], int]) -> None:
         self._subjects = subjects
         self._calling = calling
         self._stopping = stopping

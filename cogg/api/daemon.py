@@ -177,12 +177,15 @@ class Daemon(Ticker):
         return result
 
     def tick(self, subject: str, *, evidence: Evidence | None = None, until: int | None = None) -> TickResult:
-        self._pulse(subject)
         with self._loop.ticking(subject):
-            if self._conductor:
-                result = self._conductor.recorder.tick(subject, evidence=evidence, until=until)
-            else:
-                result = tick(self._assembly.seat(subject), evidence=evidence, until=until)
+            return self._tick(subject, evidence, until)
+
+    def _tick(self, subject: str, evidence: Evidence | None = None, until: int | None = None) -> TickResult:
+        self._pulse(subject)
+        if self._conductor:
+            result = self._conductor.recorder.tick(subject, evidence=evidence, until=until)
+        else:
+            result = tick(self._assembly.seat(subject), evidence=evidence, until=until)
         self._pulse(subject)
         # A caller whose occasion another thread has answered gets that commit too.
         if result.status is TickStatus.COMMITTED and result.head not in self._lately:
@@ -227,7 +230,7 @@ class Daemon(Ticker):
         return max(due, first.at + _HEAD_START) if first and first.awaited and first.at <= clock.now() else due
 
     def serve(self, name: str) -> bool:
-        return self.tick(name).status is TickStatus.COMMITTED
+        return self._tick(name).status is TickStatus.COMMITTED
 
     def hurry(self, name: str) -> None:
         dispatch.hurry(self._assembly.seat(name))

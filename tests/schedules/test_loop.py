@@ -37,7 +37,7 @@ class Sleepers:
 @pytest.fixture
 def sleepers():
     made, stopping = Sleepers(), threading.Event()
-    made.loop = Loop(made, stopping)
+    made.loop = Loop(made, stopping, lambda _: 0)
     thread = threading.Thread(target=made.loop.run)
     thread.start()
     yield made
