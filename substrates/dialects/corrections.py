@@ -32,6 +32,8 @@ def rewritten(old: str, said: str) -> list[str]:
     starts = [" ".join(words[:count]) for count in range(2, min(len(words), 13))]
     endings = spans.endings(said, most=3)
     fresh = [ending for ending in endings if not set(ending.lower().split()) <= set(old.lower().split())]
+    # An ending such as "now" would drop the very thing that the message corrects.
+    fresh = [ending for ending in fresh if spans.gist(ending) - spans.gist(old)] or fresh
     spliced = [f"{start} {ending}" for start in starts for ending in fresh if not _MEANT.match(f"{ending} ")]
     meant = _MEANT.sub("", said)
     whole = spans.trimmings(meant) if meant == said or len(meant.split()) > 2 else []  # "I meant Bath" is no fact

@@ -10,6 +10,7 @@ from cogg.kernel.failures import CoggError, FailureClass
 from cogg.kernel.seam.evidence import packet
 from cogg.kernel.seam.present import Item, ItemKind, OccasionKind
 from cogg.kernel.seam.proposal import NoteType, Proposal
+from cogg.substrates.dialects import corrections
 from cogg.substrates.dialects.claims import MAX_REPLY, NOTHING_DONE
 from cogg.substrates.dialects.compact import Compact
 from cogg.substrates.dialects.corrections import substituted
@@ -344,3 +345,9 @@ def test_a_reminder_that_hangs_on_silence_is_a_watch(text, event_words):
     assert (wake.reminder, wake.unless and wake.unless.event) == (True, event_words)
     assert ("unless" in answer.text) is bool(event_words)
     assert ('"chat"' in json.dumps(Compact().schema(shown))) is not bool(event_words)
+
+
+def test_no_wording_of_a_correction_drops_the_new_value():
+    offered = corrections.rewritten("my cat is called Miso", "Actually, my cat is called Tam now.")
+    assert "my cat is called Tam now" in offered
+    assert all("Tam" in fact for fact in offered)
