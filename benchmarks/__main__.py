@@ -16,6 +16,7 @@ NAMES = (
     "skills",
     "memory",
     "custody",
+    "scale",
     "llama",
     "behaviour",
     "recall",

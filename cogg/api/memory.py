@@ -7,8 +7,16 @@ from cogg.api.arguments import checked, whole_number
 from cogg.kernel import operations
 from cogg.kernel.core import Core
 from cogg.kernel.seam.proposal import Note, NoteType
+from cogg.kernel.values import Count, Frozen
 from cogg.kernel.views import memory
 from cogg.kernel.views.memory import Notes, StoredNote
+
+
+class Request(Frozen):
+    type: NoteType | None
+    closed: bool
+    review: bool
+    before: Count | None
 
 
 class Memory:
@@ -28,12 +36,12 @@ class Memory:
 
         `before` is the number in a note's id, and gives the notes that are older.
         """
-        return memory.listing(
-            self._core, limit=whole_number("limit", limit), type=type, closed=closed, review=review, before=before
-        )
+        asked = checked(Request, type=type, closed=closed, review=review, before=before)
+        return memory.listing(self._core, limit=whole_number("limit", limit), **dict(asked))
 
-    def note_history(self, key: str) -> Notes:
-        return memory.history(self._core, key)
+    def note_history(self, key: str, *, limit: int | None = None) -> Notes:
+        """Every version of a note, or only the newest."""
+        return memory.history(self._core, key, limit=None if limit is None else whole_number("limit", limit))
 
     def add_note(
         self,

@@ -104,7 +104,8 @@ def router(daemon: Daemon) -> APIRouter:
 
     @routes.get("/notes/history")
     def note_history(name: str, key: Annotated[Key, Query()], limit: Limit = 100, cursor: Cursor = None) -> NotePage:
-        newest, following = cut(daemon.subject(name).note_history(key).notes[::-1], limit, cursor)
+        found = daemon.subject(name).note_history(key, limit=(cursor or 0) + limit + 1).notes
+        newest, following = cut(found[::-1], limit, cursor)
         return NotePage(notes=tuple(newest[::-1]), next=following)
 
     @routes.post("/notes/close")

@@ -20,7 +20,7 @@ from cogg.kernel.seam.proposal import Mode, NoteType
 from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.statements import Sql, among, param
-from cogg.kernel.store.tables import Citation, Claim, Inbox, Item, Note, Payload, table
+from cogg.kernel.store.tables import Citation, Claim, Inbox, Item, Merge, Note, Payload, table
 
 MAX_DEPTH = 100
 USER, HOST = "user", "host"
@@ -68,6 +68,18 @@ def validity(doubts: Collection[Doubt]) -> Validity:
     if not doubts:
         return Validity.CURRENT
     return Validity.NEEDS_REVIEW if _UNVERIFIABLE.isdisjoint(doubts) else Validity.UNVERIFIABLE
+
+
+def exposed() -> sa.ColumnElement[bool]:
+    """True of each note that `Reading` could find undermined, so that a search for those need not read the others."""
+    source = _payload.alias()
+    shaky = (
+        sa.select(_citation.c.item)
+        .join(_item, _item.c.id == _citation.c.source)
+        .join(source, source.c.id == _item.c.text)
+        .where(_citation.c.item == _note.c.item, (_item.c.kind == ItemKind.NOTE.value) | source.c.salt.is_(None))
+    )
+    return shaky.exists() | (_note.c.claimed.is_not(None) & sa.exists().where(table(Merge).c.withdrawn.is_not(None)))
 
 
 class Slot(NamedTuple):

@@ -1,13 +1,14 @@
 """Writing notes. Nothing is overwritten: a key that is written again gets a new version."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import NamedTuple, TypedDict
 
 import sqlalchemy as sa
 
 from cogg.kernel import clock
 from cogg.kernel.beliefs import claims
-from cogg.kernel.beliefs.reading import Reading
+from cogg.kernel.beliefs.reading import Reading, exposed
 from cogg.kernel.chain.projections import last_item
 from cogg.kernel.chain.records import Author, Claimed, Entry, NoteVersion, Owner, WakeGrant
 from cogg.kernel.failures import CoggError, FailureClass
@@ -39,12 +40,6 @@ _SAYING = Sql[Note](
     .where(_payload.c.tag == param("tag"), _payload.c.text == param("text"), _note.c.current == 1, _note.c.closed == 0)
     .order_by(_payload.c.id.desc())
     .limit(20)
-)
-_CURRENT = Sql[Note](
-    sa.select(_note)
-    .join(_payload, _payload.c.id == _note.c.text)
-    .where(_note.c.current == 1, _payload.c.salt.is_not(None))
-    .order_by(_note.c.item.desc())
 )
 _SOURCES = Sql[Citation](sa.select(_citation).where(_citation.c.item == param("item")))
 
@@ -82,9 +77,24 @@ def current(tx: Tx, key: str) -> Note | None:
     return newest if newest and tx.need(Payload, newest.text).salt else None
 
 
-def all_current(tx: Tx) -> Iterable[Note]:
-    """Newest first."""
-    return tx.each(_CURRENT)
+def all_current(
+    tx: Tx, *, type: NoteType | None = None, closed: bool = False, review: bool = False, before: int | None = None
+) -> Iterable[Note]:
+    """Newest first. `closed` adds the closed ones, and `review` keeps those that have lost a source."""
+    rows = tx.each(_listing(type, closed, review), before=tx.state.items + 1 if before is None else before)
+    return filter(Reading(tx).undermined, rows) if review else rows
+
+
+@cache
+def _listing(type: NoteType | None, closed: bool, review: bool) -> Sql[Note]:
+    return Sql(
+        sa.select(_note)
+        .join(_payload, _payload.c.id == _note.c.text)
+        .where(_note.c.item < param("before"), _note.c.current == 1, _payload.c.salt.is_not(None))
+        .where(*[_note.c.type == NoteType(type).value] if type else (), *() if closed else [_note.c.closed == 0])
+        .where(exposed() if review else sa.true())
+        .order_by(_note.c.item.desc())
+    )
 
 
 def sources(tx: Tx, item: int, *, any_of: bool = False) -> tuple[int, ...]:

@@ -1,5 +1,6 @@
 """Reading beliefs, now or as they stood at an earlier tick."""
 
+import json
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
@@ -17,12 +18,15 @@ from cogg.kernel.core import Core
 from cogg.kernel.failures import CoggError, ConfigError
 from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
-from cogg.kernel.store.statements import Sql
+from cogg.kernel.store.statements import Sql, among, param
 from cogg.kernel.store.tables import Claim, table
 from cogg.kernel.values import Frozen
 
 _claim = table(Claim)
-_NEWEST_SLOTS = Sql[Any](sa.select(_claim.c.subject, _claim.c.predicate).order_by(_claim.c.item.desc()))
+_SLOTS = (
+    sa.select(_claim.c.subject, _claim.c.predicate).where(_claim.c.made <= param("seq")).order_by(_claim.c.item.desc())
+)
+_OF_ALL, _OF_ONE = Sql[Any](_SLOTS), Sql[Any](_SLOTS.where(among(_claim.c.subject, "names")))
 
 
 class Viewpoint(NamedTuple):
@@ -55,11 +59,10 @@ def listing(core: Core, subject: str | None, view: Viewpoint, *, limit: int) -> 
 
 
 def _slots(reading: Reading, subject: str | None) -> Iterator[tuple[str, str]]:
-    tx, resolve, seen = reading.tx, reading.identities.resolve, set()
-    only = None if subject is None else resolve(payloads.find(tx, subject) or 0)
-    for name, predicate in tx.each(_NEWEST_SLOTS):
-        slot = resolve(name), predicate
-        if only in (None, slot[0]) and slot not in seen:
+    tx, identities, seen = reading.tx, reading.identities, set()
+    names = subject and json.dumps(identities.names(payloads.find(tx, subject) or 0))
+    for name, predicate in tx.each(_OF_ONE if names else _OF_ALL, names=names, seq=reading.seq):
+        if (slot := (identities.resolve(name), predicate)) not in seen:
             seen.add(slot)
             if reading.slot(*slot).claims:
                 yield payloads.read(tx, slot[0]), payloads.read(tx, predicate)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import tzinfo
-from itertools import dropwhile, islice
+from itertools import islice
 
 from cogg.kernel import clock
 from cogg.kernel.beliefs import claims
@@ -58,11 +58,7 @@ def listing(
     if not core.born:
         return Notes()
     with core.read() as tx:
-        rows: Iterable[tables.Note] = (
-            row for row in notes.all_current(tx) if type in (None, row.type) and (closed or not row.closed)
-        )
-        rows = rows if before is None else dropwhile(lambda row: row.item >= before, rows)
-        rows = filter(Reading(tx).undermined, rows) if review else rows
+        rows = notes.all_current(tx, type=type, closed=closed, review=review, before=before)
         return _notes(tx, islice(rows, limit), core.settings.zone)
 
 

@@ -419,3 +419,17 @@ def test_the_command_shows_who_says_what(project):
     assert project.call("beliefs", "ada", "city", "--json").json["beliefs"][0]["slot_status"] == "contested"
     merge = project.call("beliefs", "merge", "ada", "lovelace", "--json").json["id"]
     assert "withdrawn" in project.call("beliefs", "unmerge", str(merge)).out
+
+
+def test_review_lists_each_way_of_losing_a_source(subject, script):
+    script.always(null())
+    subject.message("The boiler is in the loft.")
+    (turn,) = subject.recall("boiler").items
+    subject.add_note("house", "Heating is upstairs.", type="summary", sources=[turn.id])
+    merged = subject.merge("bob", "robert")
+    claimed = subject.claim("robert", "age", 40)
+    assert subject.notes(review=True).notes == ()
+    subject.unmerge(merged.id)
+    subject.forget(id=turn.id, payload_only=True)
+    assert [note.key for note in subject.notes(review=True).notes] == ["house", claimed.key]
+    assert [it.subject for it in subject.beliefs("robert").beliefs] == ["robert"]

@@ -172,3 +172,16 @@ def test_a_failed_summary_loses_nothing_and_does_not_loop(open_with, model, cloc
     assert 1 <= sum(present.occasion.kind == "memory_pressure" for present in mind.presents) <= 12
     open_with(mind).message("What is my locker number?")
     assert "My locker is 417." in [item.text for item in mind.presents[-1].memory]
+
+
+def test_a_listing_goes_by_type_and_by_place(subject):
+    first, _, last = (
+        subject.add_note(key, key, type=kind) for key, kind in zip("abc", ("fact", "rule", "fact"), strict=True)
+    )
+    assert texts(subject.notes(type="fact")) == ["a", "c"]
+    assert texts(subject.notes(before=int(last.id[1:]))) == ["a", "b"]
+    assert texts(subject.notes(before=int(first.id[1:]))) == []
+    subject.correct_note("a", "again")
+    assert texts(subject.note_history("a", limit=1)) == ["again"]
+    with pytest.raises(cogg.ConfigError, match="type"):
+        subject.notes(type="ballad")
