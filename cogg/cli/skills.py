@@ -22,7 +22,7 @@ _GROUNDS = {
     Ground.TOO_FEW: "there were too few attempts",
     Ground.EMPTY_STRATUM: "a stratum had no attempt in one arm",
     Ground.MISSING: "too many outcomes were missing or unknown",
-    Ground.NOT_APPLIED: "too few of the attempts that were shown it cited it",
+    Ground.NOT_APPLIED: "it did better, but under `min_applied` of the attempts that were shown it cited it",
     Ground.POLICY_CHANGED: "the policy in cogg.yaml changed during the trial",
     Ground.HOLDING: "monitoring found no reason to demote it",
     Ground.DEGRADED: "it no longer beats the baseline of its trial",
@@ -201,7 +201,8 @@ def _attempts(found: SkillAttempts) -> None:
 
 
 def _attempt(attempt: SkillAttempt) -> None:
-    marks = [output.when(attempt.at), f"tick {attempt.tick}" if attempt.tick else "by a host"]
+    maker = f"occasion {attempt.occasion}, unanswered" if attempt.occasion else "by a host"
+    marks = [output.when(attempt.at), f"tick {attempt.tick}" if attempt.tick else maker]
     marks.append(f"trial {attempt.trial}, {attempt.stratum}" if attempt.trial else "in no trial")
     if attempt.result:
         marks += filter(None, (attempt.arm, "applied" * attempt.applied))

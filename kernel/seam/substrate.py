@@ -78,6 +78,7 @@ class Profile:
     watts: float = 0
     local: bool = True  # it computes on this machine
     capabilities: tuple[Capability, ...] = USUAL_CAPABILITIES
+    cites: bool = True  # its answers have a way to name the items that they rest on
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,6 +23,10 @@ def revision_of(tx: Tx, text: int) -> Revision | None:
     return tx.one(_OF_TEXT, text=text)
 
 
+def assignment(tx: Tx, revision: Revision, episode: int) -> Assignment | None:
+    return next((row for row in tx.all(OF_EPISODE, episode=episode) if row.revision == revision.id), None)
+
+
 def coin(revision: Revision, unit: str) -> Arm | None:
     """The arm of an episode or of a host's attempt, while a trial takes attempts. A retry gets the same one."""
     if not revision.places:
@@ -33,8 +37,8 @@ def coin(revision: Revision, unit: str) -> Arm | None:
 def apply(tx: Tx, record: SkillRecord, seq: int, at: int) -> None:
     if decision := record.decision:
         for row in tx.all(OF_EPISODE, episode=decision.episode):
-            if row.revision in decision.revisions:
-                tx.update(Assignment, row.id, applied=1)
+            applied = row.applied or row.revision in decision.revisions
+            tx.update(Assignment, row.id, tick=row.tick or decision.tick, applied=int(applied))
         return
     if record.revised:
         tx.insert(Revision, id=seq, key=record.revised.key, text=record.procedure, stage=Stage.PROPOSED.value)

@@ -1,11 +1,13 @@
 """What a tick made of the procedures that it recalled, and the attempts that follow from that."""
 
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
 from cogg.kernel.beliefs.reading import Reading
 from cogg.kernel.chain.records import Entry
 from cogg.kernel.core import Core
 from cogg.kernel.memory import items
+from cogg.kernel.seam.present import Occasion
 from cogg.kernel.seam.proposal import NoteType, Proposal, Transition
 from cogg.kernel.seam.tools import ActionState
 from cogg.kernel.skills import attempts, book, labels, revisions, trials
@@ -24,81 +26,103 @@ _RESULTS = {
 }
 
 
+def enrol(core: Core, tx: Tx, draft: Draft) -> None:
+    """Runs at admission, so the occasion alone settles what enters a trial.
+
+    If the answer had a say, a model could pick its cases, if only by abstaining from the hard ones.
+    """
+    occasion = draft.present.occasion
+    if not draft.manifest.procedures or occasion.result:
+        return
+    episode = labels.episode(draft.occasion)
+    for note, revision in _unattempted(tx, episode, draft.manifest.procedures):
+        arm = attempts.arm_of(revision, str(episode))
+        if (
+            arm
+            and (revision.trial or 0) <= draft.manifest.seq
+            and (arm is Arm.MONITOR or not note.pinned)
+            and _matches(tx, revision, occasion)
+            and not Reading(tx).undermined(note)
+        ):
+            strata = list(trials.strata_of(tx, trials.trial_of(tx, revision.trial)).values())
+            named = [place for place, name in enumerate(strata) if name == occasion.kind]
+            stratum = min(named + revisions.mentioned(strata, _heard(occasion)), default=len(strata) - 1)
+            _assign(core, tx, draft, revision, trial=revision.trial, arm=arm, stratum=stratum)
+
+
 def record(core: Core, tx: Tx, draft: Draft, proposal: Proposal) -> None:
-    """Runs in the commit's transaction, so an attempt is assigned before anything is dispatched or said."""
+    """Runs in the commit's transaction, so the decision is signed before anything is dispatched or said."""
     cited = (*proposal.sources, *(proposal.action.sources if proposal.action else ()))
     result = draft.present.occasion.result
     if not (draft.manifest.procedures or cited or result):
         return
-    episode = labels.episode(draft.occasion)
-    if result:
-        _grade(core, tx, episode, _RESULTS.get(result.state, Result.ABORTED), result.action.tool)
-    _decide(core, tx, draft, proposal, episode, items.existing(tx, cited))
+    _grade_call(core, tx, draft)
+    _decide(core, tx, draft, proposal, items.existing(tx, cited))
     if not proposal.action:
-        _grade(core, tx, episode, Result.ABORTED)
+        _grade(core, tx, labels.episode(draft.occasion), Result.ABORTED)
 
 
-def _decide(core: Core, tx: Tx, draft: Draft, proposal: Proposal, episode: int, used: tuple[int, ...]) -> None:
+def abstained(core: Core, tx: Tx, draft: Draft) -> None:
+    if draft.manifest.procedures:
+        _grade_call(core, tx, draft)
+        _grade(core, tx, labels.episode(draft.occasion), Result.ABORTED)
+
+
+def _decide(core: Core, tx: Tx, draft: Draft, proposal: Proposal, used: tuple[int, ...]) -> None:
     retrieved, present = draft.manifest.procedures, draft.present
-    notes = (tx.get(Note, item) for item in dict.fromkeys((*retrieved, *used)))
-    procedures = [note for note in notes if note and note.type == NoteType.PROCEDURE]
+    procedures = _procedures(tx, (*retrieved, *used))
     if not procedures:
         return
-    known = {note.item: it for note in procedures if (it := book.revision_of(tx, note.text))}
-    applied = [note.item for note in procedures if note.item in used and proposal.kind in _ACTS]
-    shown = (item for item in (*present.pinned, *present.memory) if item.type is NoteType.PROCEDURE)
+    shown = [items.number(it.id) for it in (*present.pinned, *present.memory) if it.type is NoteType.PROCEDURE]
+    # A model that has no way to cite is taken to follow what it is shown. The trial then judges whether showing helps.
+    followed = used if draft.ask.substrate.profile.cites else shown
+    applied = [note for note in procedures if note.item in followed and proposal.kind in _ACTS]
     decision = Decision(
         tick=tx.state.tick,
-        episode=episode,
+        episode=labels.episode(draft.occasion),
         transition=proposal.kind,
         retrieved=retrieved,
-        shown=tuple(items.number(item.id) for item in shown),
+        shown=tuple(shown),
         used=used,
-        applied=tuple(applied),
-        revisions=tuple(known[item].id for item in applied if item in known),
+        applied=tuple(note.item for note in applied),
+        revisions=tuple(it.id for note in applied if (it := book.revision_of(tx, note.text))),
     )
     core.append(tx, Entry(skill=SkillRecord(decision=decision)))
-    attempted = {row.revision for row in tx.all(book.OF_EPISODE, episode=episode)}
-    for note in procedures:
-        if (revision := known.get(note.item)) and revision.id not in attempted:
-            attempted.add(revision.id)
-            _assign(core, tx, draft, decision, note, revision)
+    for _, revision in _unattempted(tx, decision.episode, decision.applied):
+        matched = _matches(tx, revision, present.occasion)
+        _assign(core, tx, draft, revision, tick=decision.tick, matched=matched, applied=True)
 
 
-def _assign(core: Core, tx: Tx, draft: Draft, decision: Decision, note: Note, revision: Revision) -> None:
-    """What enters a trial is settled by the occasion alone. If the answer had a say, a model could pick its cases."""
-    occasion = draft.present.occasion
-    heard = occasion.result.request if occasion.result else f"{occasion.text or ''}\n{occasion.reason or ''}"
+def _procedures(tx: Tx, among: Iterable[int]) -> list[Note]:
+    notes = (tx.get(Note, item) for item in dict.fromkeys(among))
+    return [note for note in notes if note and note.type == NoteType.PROCEDURE]
+
+
+def _unattempted(tx: Tx, episode: int, among: Iterable[int]) -> Iterator[tuple[Note, Revision]]:
+    """The skills among these items at which the episode has no attempt yet."""
+    for note in _procedures(tx, among):
+        if (revision := book.revision_of(tx, note.text)) and not book.assignment(tx, revision, episode):
+            yield note, revision
+
+
+def _heard(occasion: Occasion) -> str:
+    return occasion.result.request if occasion.result else f"{occasion.text or ''}\n{occasion.reason or ''}"
+
+
+def _matches(tx: Tx, revision: Revision, occasion: Occasion) -> bool:
     when = revisions.scope(tx, revision).when
-    matched, applied = not when or bool(revisions.mentioned(when, heard)), note.item in decision.applied
-    arm, stratum = attempts.arm_of(revision, str(decision.episode)), 0
-    enters = (
-        matched
-        and note.item in decision.retrieved
-        and (revision.trial or 0) <= draft.manifest.seq
-        and occasion.result is None
-        and (arm is Arm.MONITOR or not note.pinned)
-        and not Reading(tx).undermined(note)
-    )
-    if not enters:
-        arm = None
-    if arm:
-        strata = list(trials.strata_of(tx, trials.trial_of(tx, revision.trial)).values())
-        named = [place for place, name in enumerate(strata) if name == occasion.kind]
-        stratum = min(named + revisions.mentioned(strata, heard), default=len(strata) - 1)
-    if arm or applied:
-        attempt = Attempted(
-            trial=revision.trial if arm else None,
-            arm=arm,
-            stratum=stratum,
-            episode=decision.episode,
-            tick=decision.tick,
-            matched=matched,
-            applied=applied,
-            by_model=draft.manifest.dialect is not None,
-        )
-        revisions.append(core, tx, revision, SkillRecord(attempt=attempt))
-        trials.review(core, tx, revision.id)
+    return not when or bool(revisions.mentioned(when, _heard(occasion)))
+
+
+def _assign(core: Core, tx: Tx, draft: Draft, revision: Revision, **how: object) -> None:
+    attempt = Attempted(episode=labels.episode(draft.occasion), by_model=draft.manifest.dialect is not None, **how)
+    revisions.append(core, tx, revision, SkillRecord(attempt=attempt))
+    trials.review(core, tx, revision.id)
+
+
+def _grade_call(core: Core, tx: Tx, draft: Draft) -> None:
+    if result := draft.present.occasion.result:
+        _grade(core, tx, labels.episode(draft.occasion), _RESULTS.get(result.state, Result.ABORTED), result.action.tool)
 
 
 def _grade(core: Core, tx: Tx, episode: int, status: Result, tool: str | None = None) -> None:

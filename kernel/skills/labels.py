@@ -14,8 +14,11 @@ def of(tx: Tx, note: Note, occasion: Inbox | None = None) -> Standing:
     revision = book.revision_of(tx, note.text)
     if revision is None:
         return Standing.UNPROVEN
-    if occasion and not note.pinned and book.coin(revision, str(episode(occasion))) is Arm.BASELINE:
-        return Standing.WITHHELD
+    if occasion and revision.trial and not note.pinned:
+        # An episode keeps its arm in repairs and tool rounds, though the trial may have filled or ended meanwhile.
+        assigned = book.assignment(tx, revision, episode(occasion))
+        if (assigned.arm if assigned else book.coin(revision, str(episode(occasion)))) == Arm.BASELINE:
+            return Standing.WITHHELD
     return _LABELS.get(revision.stage, Standing.UNPROVEN)
 
 

@@ -81,7 +81,8 @@ class SkillAttempt(Frozen):
     trial: int | None
     arm: Arm | None
     stratum: str | None
-    tick: int | None
+    occasion: int | None  # None for a host's attempt
+    tick: int | None  # None until its occasion is answered
     procedure: str | None  # what to follow; None in the baseline arm
     applied: bool
     result: Result | None
@@ -188,6 +189,7 @@ def attempt(core: Core, tx: Tx, row: Assignment) -> SkillAttempt:
         trial=row.trial,
         arm=row.arm,
         stratum=trials.strata_of(tx, trials.trial_of(tx, row.trial))[row.stratum] if row.trial else None,
+        occasion=row.episode,
         tick=row.tick,
         procedure=None if row.arm == Arm.BASELINE else payloads.read(tx, revision.text),
         applied=bool(row.applied),

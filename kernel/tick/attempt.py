@@ -12,6 +12,7 @@ from cogg.kernel.chain.records import Charge
 from cogg.kernel.core import Core
 from cogg.kernel.failures import CoggError, FailureClass, StoreError
 from cogg.kernel.seam.substrate import Answer, Call, SubstrateError, Usage
+from cogg.kernel.skills import deciding
 from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.tables import Attempt, AttemptState, Inbox, InboxState, Origin
@@ -61,6 +62,7 @@ def admit(core: Core, draft: Draft, *, hosted: bool = False) -> Admission:
         reservation = reservations.reserve(tx, core.ledger, core.settings, demand)
         evidence = payloads.put(tx, draft.evidence.model_dump_json()) if draft.evidence else None
         attempt = begin(tx, row, reservation, hosted=hosted, evidence=evidence, seals=payloads.take_seals(tx))
+        deciding.enrol(core, tx, draft)
         timeout = reservation.timeout
         if row.deliver_by:
             timeout = min(timeout, max((row.deliver_by - tx.now) / clock.SECOND, _LATE_REMINDER_SECONDS))

@@ -50,6 +50,7 @@ def commit(core: Core, verdict: Verdict) -> TickResult:
             provider = receipts.Provider(usage=emission.answer.usage, normalization=emission.answer.normalization)
             receipts.write(tx, stored, outcome, provider)
             tx.update(Inbox, row.id, state=InboxState.HELD, not_before=None, failure=None, code=outcome.reason)
+            deciding.abstained(core, tx, draft)
             result = reports.settled(core, tx, tx.need(Inbox, row.id))
         else:
             validate.check_gates(tx, core.settings, draft, outcome)

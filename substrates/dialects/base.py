@@ -24,6 +24,7 @@ class Dialect(ABC):
     version: str  # as in `compact/1`; it changes whenever the same present would give another prompt
     # A folder of `<general.name>.json`, each a readout fitted to one model, for an engine that sees logits.
     readouts: Path | None = None
+    cites = True  # the model can name the items that its answer rests on
 
     @abstractmethod
     def render(self, present: Present) -> list[Message]:

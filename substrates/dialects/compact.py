@@ -71,6 +71,7 @@ _TEXT: JsonSchema = {"type": "string", "minLength": 1, "maxLength": claims.MAX_R
 class Compact(Dialect):
     version = "compact/1"
     readouts = Path(__file__).with_name("readouts")
+    cites = False
 
     def __init__(self, *, allow_abstention: bool = False) -> None:
         self.allow_abstention = allow_abstention

@@ -48,6 +48,7 @@ class LlamaSubstrate(Substrate, Sense):
             timeout=settings.timeout,
             window=settings.context_size,
             dialect=self._dialect.version,
+            cites=self._dialect.cites,
             max_output_tokens=settings.max_output_tokens,
             watts=settings.watts,
             capabilities=settings.capabilities,

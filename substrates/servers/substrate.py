@@ -50,6 +50,7 @@ class ServerSubstrate(Substrate, Sense):
             timeout=settings.timeout,
             window=settings.context_size,
             dialect=self._dialect.version,
+            cites=self._dialect.cites,
             max_output_tokens=settings.max_output_tokens,
             price=settings.price or Price(),
             watts=settings.watts,

@@ -2,16 +2,18 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from itertools import cycle
 
 import pytest
 
 import cogg
 from cogg.kernel.store.tables import Record, Revision
-from cogg.testing import null, remember, speech
+from cogg.testing import abstain, null, remember, speech
 from tests.kernel.test_forgetting import MARKER, traces
 
 TEXT = "To brew tea, warm the pot first."
 QUICK = {"quota": 24, "min_attempts": 2, "monitor_every": 4}
+SERVER = {"kind": "openai", "base_url": "http://127.0.0.1:1/v1", "model": "never-called"}
 
 
 @pytest.fixture
@@ -425,3 +427,48 @@ def test_a_mistake_is_named_and_changes_nothing(project, arguments):
     before = project.call("skills", "add", "tea", TEXT, "--family", "brewing").out
     ran = project.call("skills", *arguments)
     assert (ran.code, ran.err[:7], project.call("skills").out) == (2, "error: ", before)
+
+
+@pytest.mark.parametrize("evasion", [abstain(), {"kind": "nonsense"}], ids=["abstaining", "invalid"])
+def test_a_skill_gains_nothing_by_leaving_the_hard_cases_unanswered(skilled, script, clock, evasion):
+    subject = skilled()
+    handle = subject.skill("tea").id
+
+    def respond(present):
+        shown = handle in [item.id for item in present.memory]
+        return evasion if shown and "hard" in present.occasion.text else speech("So.", sources=[handle] * shown)
+
+    script.always(respond)
+    subject.open_trial("tea", seed=1)
+    kinds = cycle(["easy", "hard", "hard"])
+    while subject.skill("tea").trial:
+        subject.message(f"How do I brew tea, the {(kind := next(kinds))} way?")
+        for attempt in subject.skill_attempts("tea", pending=True).attempts:
+            subject.record_outcome(attempt.id, "success" if kind == "easy" else "failure")
+    attempts = subject.skill_attempts("tea", limit=100).attempts
+    assert (label(subject), len(attempts)) == ("unproven", 24)
+    assert {it.arm for it in attempts if it.tick is None} == {"treatment"}
+    assert subject.verify().ok
+
+
+def test_a_model_that_cannot_cite_applies_the_skills_that_it_is_shown(open_with, model):
+    mind = model(cites=False)
+    subject = open_with(mind, subject={"skills": QUICK})
+    subject.add_skill("tea", TEXT, family="brewing")
+    subject.open_trial("tea", seed=1)
+    mind.always(lambda _: speech("Like so." if TEXT in str(mind.prompt()) else "No idea."))
+    while subject.skill("tea").trial:
+        helped = subject.message("How do I brew tea?").speech == "Like so."
+        (attempt,) = subject.skill_attempts("tea", pending=True).attempts
+        assert attempt.applied == helped
+        subject.record_outcome(attempt.id, "success" if helped else "failure")
+    assert label(subject) == "validated"
+
+
+@pytest.mark.parametrize("kind", [{"kind": "llama", "model": "a.gguf"}, SERVER])
+def test_only_the_compact_dialect_cannot_cite(project, kind):
+    project.configure(
+        subject={"substrates": ["full"]}, substrates={name: kind | {"dialect": name} for name in ("compact", "full")}
+    )
+    with cogg.open(project.config) as runtime:
+        assert [runtime.assembly.substrate(name).profile.cites for name in ("compact", "full")] == [False, True]

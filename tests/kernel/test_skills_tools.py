@@ -2,7 +2,7 @@
 
 import pytest
 
-from cogg.testing import call, remember, speech
+from cogg.testing import abstain, call, remember, speech
 from tests.kernel.test_skills import QUICK
 
 TOOLS = '''
@@ -99,3 +99,22 @@ def test_a_claim_on_a_result_is_the_tools_word_and_never_a_persons(brewer, scrip
     subject.message("Heat some water.")
     assert subject.note_history("city").notes[0].claim.by == "tool:kettle"
     assert subject.belief("ada", "city").slot_status == status
+
+
+def test_the_attempt_that_fills_a_trial_goes_without_the_skill_in_all_its_rounds(brewer, script):
+    subject = brewer()
+    script.always(cook)
+    subject.open_trial("tea", seed=1)
+    for _ in range(QUICK["quota"] - 1):
+        subject.begin_attempt("tea")
+    subject.message("Brew some tea.")
+    last = subject.skill_attempts("tea").attempts[-1]
+    assert (last.arm, last.applied, last.result) == ("baseline", False, "failure")
+
+
+def test_an_abstention_aborts_the_attempt(brewer, script):
+    subject = brewer()
+    subject.open_trial("tea", seed=1)
+    script.answers(abstain())
+    subject.message("Brew some tea.")
+    assert [(it.tick, it.result) for it in subject.skill_attempts("tea").attempts] == [(None, "aborted")]
