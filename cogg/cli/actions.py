@@ -72,7 +72,7 @@ def tools(*, options: Options = DEFAULTS) -> int:
     """List the tools that a subject is granted."""
     with options.open() as subject:
         granted, unreachable = subject.tools(), subject.unreachable_tools()
-    rows = [(it.name, (it.grant, "cyan"), output.brief(it.description, 80)) for it in granted]
+    rows = [(it.name, (it.grant.value, "cyan"), output.brief(it.description, 80)) for it in granted]
     rows += [(name, ("unreachable", "red"), why) for name, why in unreachable.items()]
     return output.show(
         {"tools": granted, "unreachable": unreachable},
