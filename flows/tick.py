@@ -42,7 +42,7 @@ def tick(seat: Seat, step: Step = call, *, evidence: Evidence | None = None, unt
         check_watches(seat, only_new=True)
     if result.action and result.status is TickStatus.COMMITTED:
         result = step(act_on, seat, result)
-    if seat.notify and (until is None or result.action or result.began or not result.follows_from(until)):
+    if seat.notify and not _is_plain_reply(result, until):
         step(dispatch, seat)
     return result
 
@@ -62,3 +62,8 @@ def _deliberate(seat: Seat, step: Step, lock: TickLock, chosen: Chosen) -> TickR
         except CoggError as error:
             route.failed(error)
     return step(route.give_up)
+
+
+def _is_plain_reply(result: TickResult, until: int | None) -> bool:
+    """A person who was answered in one tick does not wait for the outbox as well."""
+    return until is not None and result.follows_from(until) and not (result.action or result.began)

@@ -59,8 +59,7 @@ def commit(core: Core, verdict: Verdict) -> TickResult:
                 news = f"The model of {stored.substrate} was replaced: {before.model} before, {stored.model} now."
                 notices.tell(tx, entry, EventType.SUBSTRATE_REPLACED, news)
             tx.unsealed |= payloads.parse_seals(stored.seals)
-            shown = _manifest(tx, draft, admission.evidence)
-            result = _advance(core, tx, entry, row, outcome, draft, shown, verdict.rounds, verdict.deliberation)
+            result = _advance(core, tx, entry, row, outcome, verdict)
     reservations.settle_shared(core.ledger, admission.reservation, charge.cost)
     return result
 
@@ -90,63 +89,31 @@ def deliver(core: Core, reminder: Inbox) -> TickResult:
         return _advance(core, tx, Entry(), row, speech)
 
 
-def _manifest(tx: Tx, draft: Draft, evidence: int | None) -> Manifest:
-    """With the parts of the present that had no payload until now."""
-    repair, tools = draft.ask.repair, draft.present.blocks[-1].tools
-    stored = {
-        "repair": payloads.put(tx, repair) if repair else None,
-        "evidence": evidence,
-        "brief": payloads.intern(tx, draft.ask.brief) if draft.ask.brief else None,
-        "tools": payloads.intern(tx, catalogue.to_text(tools)) if tools else None,
-    }
-    return draft.manifest.model_copy(update=stored) if any(stored.values()) else draft.manifest
-
-
 def _advance(
-    core: Core,
-    tx: Tx,
-    entry: Entry,
-    row: Inbox,
-    proposal: Proposal,
-    draft: Draft | None = None,
-    shown: Manifest | None = None,
-    rounds: Sequence[events.Round] = (),
-    deliberation: str | None = None,
+    core: Core, tx: Tx, entry: Entry, row: Inbox, proposal: Proposal, verdict: Verdict | None = None
 ) -> TickResult:
-    """Consume the occasion, write memory, wakes and outgoing speech, and sign it all as the next commit."""
-    state, spoke, awaited = tx.state, proposal.kind is Transition.SPEECH, inbox.is_awaited(tx, row)
+    """Consume the occasion, write memory, wakes and outgoing speech, and sign it all as the next commit.
+
+    Without a verdict no substrate was asked, and the proposal is the reminder's own reason.
+    """
+    state, awaited = tx.state, inbox.is_awaited(tx, row)
+    draft = verdict.emission.admission.draft if verdict else None
+    shown = _manifest(tx, verdict.emission.admission) if verdict else None
     tx.unsealed |= payloads.parse_seals(row.seals)
     tx.update(Inbox, row.id, state=InboxState.DONE, open=0, tick=state.tick + 1, seals=None)
 
-    kind = ItemKind.RESULT if inbox.is_result(row) else ItemKind.MESSAGE
-    heard = [turns.remember(tx, entry, kind, row.text, payloads.read(tx, row.text), row.at)] if row.text else []
-    if row.files:
-        admitting.admit(tx, entry, core.settings, row, heard, awaited=awaited)
-        heard += [note for file in entry.files for note in file.notes[:1]]
+    heard = _hear(core, tx, entry, row, awaited=awaited)
     text = (payloads.put(tx, proposal.text) if draft else row.reason) if proposal.text else None
-    if text and proposal.text and spoke:
-        turns.remember(tx, entry, ItemKind.REPLY, text, proposal.text, tx.now)
-        if not (awaited or row.posted):
-            outbox.post(tx, core.settings, text)
-        if row.root:
-            _spare_reminder(tx, tx.need(Inbox, row.root))
-    elif row.deliver_by:
-        kept = {name: getattr(row, name) for name in ("at", "reason", "wake", "cause", "missed", "deliver_by")}
-        inbox.enqueue(tx, OccasionKind(row.kind), unspoken=1, **kept)
-
+    _speak(core, tx, entry, row, proposal, text, awaited=awaited)
     cancelled, intent = [], None
     if draft:
         if proposal.action:
             intent = intents.add(tx, entry, core.settings, row, proposal.action, draft.present.occasion.handle)
         _write_notes(core, tx, entry, draft, proposal, heard)
         cancelled = _plan_wakes(core, tx, entry, draft, proposal)
-    for rival in tx.all(RUNNING):
-        tx.update(Attempt, rival.id, state=AttemptState.SUPERSEDED, ended_at=tx.now, ticks=0)
 
-    # A rival may still be running, so its charge is not final and cannot be signed.
-    made = {*tx.all(ATTEMPTS, occasion=row.id), *(tx.need(Attempt, it) for each in rounds for it in each.attempts)}
-    ended = (it for it in made if it.state != AttemptState.SUPERSEDED)
-    attempts = sorted(ended, key=lambda it: (it.state == AttemptState.COMMITTED, it.id))
+    rounds = verdict.rounds if verdict else ()
+    attempts = _close_attempts(tx, row, rounds)
     graph, frontier = events.graph(row, attempts, proposal.kind, entry, tx.now, rounds)
     entry.commit = signed = Commit(
         tick=state.tick + 1,
@@ -161,7 +128,7 @@ def _advance(
         cancelled=tuple(cancelled),
         present=shown,
         bindings=tuple(map(events.binding, attempts)),
-        deliberation=payloads.put(tx, deliberation) if deliberation else None,
+        deliberation=payloads.put(tx, verdict.deliberation) if verdict and verdict.deliberation else None,
         events=graph,
         frontier=frontier,
     )
@@ -170,6 +137,44 @@ def _advance(
         deciding.record(core, tx, draft, proposal)
     compaction.press(tx, state.unsummarised)
     return reports.committed(core, tx, row, head, signed)
+
+
+def _manifest(tx: Tx, admission: attempt.Admission) -> Manifest:
+    """With the parts of the present that had no payload until now."""
+    draft = admission.draft
+    repair, tools = draft.ask.repair, draft.present.blocks[-1].tools
+    stored = {
+        "repair": payloads.put(tx, repair) if repair else None,
+        "evidence": admission.evidence,
+        "brief": payloads.intern(tx, draft.ask.brief) if draft.ask.brief else None,
+        "tools": payloads.intern(tx, catalogue.to_text(tools)) if tools else None,
+    }
+    return draft.manifest.model_copy(update=stored) if any(stored.values()) else draft.manifest
+
+
+def _hear(core: Core, tx: Tx, entry: Entry, row: Inbox, *, awaited: bool) -> list[int]:
+    """Remember the occasion's text and its files, and return the items that this tick's notes cite."""
+    kind = ItemKind.RESULT if inbox.is_result(row) else ItemKind.MESSAGE
+    heard = [turns.remember(tx, entry, kind, row.text, payloads.read(tx, row.text), row.at)] if row.text else []
+    if row.files:
+        admitting.admit(tx, entry, core.settings, row, heard, awaited=awaited)
+        heard += [note for file in entry.files for note in file.notes[:1]]
+    return heard
+
+
+def _speak(
+    core: Core, tx: Tx, entry: Entry, row: Inbox, proposal: Proposal, text: int | None, *, awaited: bool
+) -> None:
+    """Remember speech, and post it if nobody waits for it. A reminder that got none stays, to be delivered as it is."""
+    if text and proposal.text and proposal.kind is Transition.SPEECH:
+        turns.remember(tx, entry, ItemKind.REPLY, text, proposal.text, tx.now)
+        if not (awaited or row.posted):
+            outbox.post(tx, core.settings, text)
+        if row.root:
+            _spare_reminder(tx, tx.need(Inbox, row.root))
+    elif row.deliver_by:
+        kept = {name: getattr(row, name) for name in ("at", "reason", "wake", "cause", "missed", "deliver_by")}
+        inbox.enqueue(tx, OccasionKind(row.kind), unspoken=1, **kept)
 
 
 def _spare_reminder(tx: Tx, root: Inbox) -> None:
@@ -203,6 +208,16 @@ def _plan_wakes(core: Core, tx: Tx, entry: Entry, draft: Draft, proposal: Propos
         elif row.origin == Origin.PERSON or row.kind == OccasionKind.SENSOR_EVENT:
             idle.reset(tx, entry)
     return cancelled
+
+
+def _close_attempts(tx: Tx, row: Inbox, rounds: Sequence[events.Round]) -> list[Attempt]:
+    """Supersede every rival, and return the attempts that the commit signs, with the committed one last."""
+    for rival in tx.all(RUNNING):
+        tx.update(Attempt, rival.id, state=AttemptState.SUPERSEDED, ended_at=tx.now, ticks=0)
+    # A rival may still be running, so its charge is not final and cannot be signed.
+    made = {*tx.all(ATTEMPTS, occasion=row.id), *(tx.need(Attempt, it) for each in rounds for it in each.attempts)}
+    ended = (it for it in made if it.state != AttemptState.SUPERSEDED)
+    return sorted(ended, key=lambda it: (it.state == AttemptState.COMMITTED, it.id))
 
 
 def _file_replaced(before: Attempt, now: Attempt) -> bool:
