@@ -31,6 +31,14 @@ class SubstrateSettings(Frozen):
         USUAL_CAPABILITIES, description="What it may see and propose. Default: all but `vision` and `audio`."
     )
 
+    @property
+    def local(self) -> bool:
+        """Whether what it is shown stays on this machine."""
+        return True
+
+    def suits(self, privacy: str) -> bool:
+        return self.local or privacy != "local_only"
+
     @abstractmethod
     def build(self, name: str, site: Site) -> Substrate:
         """Make the substrate. Heavy libraries are imported no earlier than its first use."""

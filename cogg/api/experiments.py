@@ -17,7 +17,6 @@ from cogg.flows.experiments.plan import Name, Plan, Result
 from cogg.flows.step import Step, call
 from cogg.kernel.failures import ConfigError
 from cogg.schedules.address import Address, hush
-from cogg.substrates.servers.settings import ServerSettings
 
 _USED = {Name.SWAP: 2, Name.COUNCIL: 3}  # substrates; the others use one
 _LONGEST = timedelta(days=30)
@@ -67,11 +66,7 @@ def _check_substrates(project: Project, like: str, plan: Plan) -> None:
         if (declared := config.substrates.get(name)) is None:
             message = f"{project.path} has no substrate {name!r}. It has: {', '.join(config.substrates)}."
             raise ConfigError("UNKNOWN_SUBSTRATE", message)
-        if (
-            config.subjects[like].privacy == "local_only"
-            and isinstance(declared, ServerSettings)
-            and not declared.local
-        ):
+        if not declared.suits(config.subjects[like].privacy):
             message = (
                 f"`{name}` is not on this machine, and would be sent the persona of {like}, which is `local_only`."
             )

@@ -16,7 +16,6 @@ from cogg.flows.config.document import DocumentError, Where
 from cogg.flows.config.models import Config
 from cogg.kernel.actions import grants
 from cogg.kernel.failures import ConfigError
-from cogg.substrates.servers.settings import ServerSettings
 
 _MOST_PROBLEMS = 10
 _NAMED = (("subjects",), ("substrates",), ("tools",))
@@ -178,6 +177,6 @@ def _cross_checks(config: Config) -> Iterator[tuple[Where, str]]:
                 yield place, f"no substrate is called `{step}`" + _suggest(step, config.substrates)
             elif not council and step in subject.substrates[:count]:
                 yield place, f"`{step}` is in the route twice"
-            elif subject.privacy == "local_only" and isinstance(substrate, ServerSettings) and not substrate.local:
+            elif not substrate.suits(subject.privacy):
                 yield place, f"`{step}` is not on this machine, and the subject is `privacy: local_only`"
     yield from senses.problems(config)

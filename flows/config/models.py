@@ -45,6 +45,7 @@ def _tunable(failure: FailureClass) -> FailureClass:
 
 
 Name = Annotated[str, AfterValidator(_name)]
+Zone = Annotated[str, AfterValidator(_zone)]
 _OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 AnySubstrate = Annotated[LlamaSettings | OpenAISettings | OllamaSettings | PythonSettings, Field(discriminator="kind")]
 
@@ -57,7 +58,7 @@ class Scheduler(Frozen):
 
 class SubjectSettings(Frozen):
     persona: Annotated[str, Storable] = Field("", max_length=100_000, description="Who the subject is.")
-    timezone: Annotated[str, AfterValidator(_zone)] | None = Field(None, description="Default: the machine's.")
+    timezone: Zone | None = Field(None, description="Default: the machine's.")
     substrates: Annotated[tuple[str, ...], _OneOrMore] = Field(
         (), description="The route, in order. It may be left out when the file declares one substrate."
     )

@@ -9,33 +9,24 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, ValidationError
+from pydantic import Field, ValidationError
 
-from cogg.flows.config.models import Config, Name, SubjectSettings
+from cogg.flows.config.models import Config, Name, SubjectSettings, Zone
 from cogg.kernel.actions.grants import Grant, grant_of, narrowest, reaches
 from cogg.kernel.failures import ConfigError, explain
 from cogg.kernel.store import files, locks
 from cogg.kernel.values import Frozen, Storable
-from cogg.substrates.servers.settings import ServerSettings
 
 FILE = "subjects.json"
 
 ToolName = Annotated[str, Field(pattern=r"^[^\s*?\[\]]{1,200}$"), Storable]
 
 
-def _zone(name: str) -> str:
-    try:
-        SubjectSettings(timezone=name)
-    except ValidationError as error:
-        raise ValueError(explain(error).partition(": ")[2]) from None
-    return name
-
-
 class Made(Frozen):
     """The settings that a caller may choose. The rest are the defaults, under the file's `limits`."""
 
     persona: Annotated[str, Storable] = Field("", max_length=100_000)
-    timezone: Annotated[str, AfterValidator(_zone)] | None = None
+    timezone: Zone | None = None
     substrates: tuple[Name, ...] = Field((), max_length=64, description="It may be left out when only one is declared.")
     privacy: Literal["any", "local_only"] = "any"
     tools: dict[ToolName, Grant] = Field(
@@ -105,10 +96,5 @@ def within_authority(config: Config, made: Made) -> bool:
 
 def usable(config: Config, route: Sequence[str], privacy: str) -> tuple[str, ...]:
     """The steps that cogg.yaml declares, and that the subject's privacy allows."""
-
-    def allowed(step: str) -> bool:
-        substrate = config.substrates.get(step)
-        remote = isinstance(substrate, ServerSettings) and not substrate.local
-        return substrate is not None and not (remote and privacy == "local_only")
-
-    return tuple(filter(allowed, dict.fromkeys(route)))
+    declared = config.substrates
+    return tuple(step for step in dict.fromkeys(route) if step in declared and declared[step].suits(privacy))

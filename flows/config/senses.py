@@ -5,15 +5,13 @@ from collections.abc import Iterator
 from cogg.flows.config.document import Where
 from cogg.flows.config.models import Config
 from cogg.kernel.seam.substrate import Capability
-from cogg.substrates.servers.settings import ServerSettings
-from cogg.substrates.settings import SubstrateSettings
 
 
 def of(config: Config, subject: str) -> tuple[str, ...]:
     """Those that it names. By default those of its route, and then the others that are on this machine."""
     named = config.subjects[subject].senses
     if named is None:
-        named = (*config.route(subject), *(name for name, it in config.substrates.items() if _is_local(it)))
+        named = (*config.route(subject), *(name for name, it in config.substrates.items() if it.local))
     return tuple(name for name in dict.fromkeys(named) if not _problem(config, subject, name))
 
 
@@ -30,10 +28,6 @@ def _problem(config: Config, subject: str, name: str) -> str | None:
         return f"no substrate is called `{name}`"
     if {Capability.VISION, Capability.AUDIO}.isdisjoint(substrate.capabilities):
         return f"`{name}` has neither `vision` nor `audio` among its `capabilities`"
-    if config.subjects[subject].privacy == "local_only" and not _is_local(substrate):
+    if not substrate.suits(config.subjects[subject].privacy):
         return f"`{name}` is not on this machine, and the subject is `privacy: local_only`"
     return None
-
-
-def _is_local(substrate: SubstrateSettings) -> bool:
-    return substrate.local if isinstance(substrate, ServerSettings) else True
