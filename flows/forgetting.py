@@ -10,13 +10,13 @@ from contextlib import suppress
 from cogg.flows.assembly import Seat
 from cogg.kernel.chain.records import Entry, Erasure
 from cogg.kernel.erasure import erase, plan, sweep
-from cogg.kernel.erasure.plan import Plan, Progress, Scope, Selector
+from cogg.kernel.erasure.plan import Plan, Scope, Selector
 from cogg.kernel.failures import CoggError
 from cogg.kernel.memory import items
 from cogg.kernel.seam.present import Item
 from cogg.kernel.store.database import Tx
 from cogg.kernel.tick.present import context_name
-from cogg.kernel.values import Frozen
+from cogg.kernel.values import Frozen, Progress
 
 _SHOWN = 20
 

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from cogg.kernel.actions import intents
 from cogg.kernel.budgets.ledger import Ledger
 from cogg.kernel.chain import archive, keys, log, verify
-from cogg.kernel.chain.archive import Header, Progress, Reader
+from cogg.kernel.chain.archive import Header, Reader
 from cogg.kernel.chain.records import Entry, KeyChange
 from cogg.kernel.chain.verify import Verification
 from cogg.kernel.core import Core
@@ -25,7 +25,7 @@ from cogg.kernel.store import files, schema, search
 from cogg.kernel.store.sqlite import SqliteDatabase
 from cogg.kernel.store.statements import Sql
 from cogg.kernel.store.tables import SUBJECT_TABLES, table
-from cogg.kernel.values import Frozen
+from cogg.kernel.values import Frozen, Progress
 
 
 class Carried(Frozen):

@@ -34,6 +34,11 @@ def instant(moment: datetime) -> int:
     return (moment - _EPOCH) // _MILLISECOND
 
 
+def local_instant(moment: datetime, zone: tzinfo) -> int:
+    """A time without an offset is on the clock of `zone`."""
+    return instant(moment if moment.tzinfo else moment.replace(tzinfo=zone))
+
+
 def span(duration: timedelta) -> int:
     return duration // _MILLISECOND
 

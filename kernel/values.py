@@ -1,6 +1,7 @@
 """The base model and the scalar types that everything else is made of: text, durations and sizes."""
 
 import re
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Annotated
 
@@ -74,3 +75,4 @@ Duration = Annotated[
 Count = Annotated[int, Field(strict=True, ge=0, le=2**53)]
 Positive = Annotated[int, Field(strict=True, gt=0, le=2**53)]
 Amount = Annotated[float, Field(strict=True, ge=0)]
+Progress = Callable[[int, int | None], None]  # it is told how much is done, and of how much if that is known

@@ -13,8 +13,9 @@ from cogg.kernel.chain import rotation
 from cogg.kernel.chain.rotation import KeyStatus
 from cogg.kernel.chain.verify import Verification
 from cogg.kernel.core import Core
-from cogg.kernel.erasure.plan import Progress, Scope, Selector
+from cogg.kernel.erasure.plan import Scope, Selector
 from cogg.kernel.failures import ConfigError
+from cogg.kernel.values import Progress
 
 
 class Custody:

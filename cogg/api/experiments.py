@@ -12,10 +12,10 @@ from cogg.api.arguments import checked
 from cogg.api.runtime import Runtime
 from cogg.flows.config.load import Project
 from cogg.flows.experiments.experiment import experiment
-from cogg.flows.experiments.lab import Progress
 from cogg.flows.experiments.plan import Name, Plan, Result
 from cogg.flows.step import Step, call
 from cogg.kernel.failures import ConfigError
+from cogg.kernel.values import Progress
 from cogg.schedules.address import Address, hush
 
 _USED = {Name.SWAP: 2, Name.COUNCIL: 3}  # substrates; the others use one

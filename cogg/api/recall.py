@@ -18,9 +18,7 @@ from cogg.kernel.memory.importing import Imported, Said
 from cogg.kernel.seam.embedder import Embedder
 from cogg.kernel.seam.present import Item
 from cogg.kernel.store import search
-from cogg.kernel.values import Frozen
-
-Progress = Callable[[int, int | None], None]
+from cogg.kernel.values import Frozen, Progress
 
 BACKLOG = 3000  # the most items that a recall embeds before it answers
 

@@ -31,6 +31,7 @@ from cogg.kernel.seam.proposal import Wake
 from cogg.kernel.seam.tools import ActionState
 from cogg.kernel.tick.crashes import CRASHES, CRASHES_BEFORE_ASIDE
 from cogg.kernel.tick.results import REPAIR_FOLLOWS, TickResult, TickStatus
+from cogg.kernel.values import Progress
 from cogg.kernel.views import history, status
 from cogg.kernel.views.history import PromptMessage, Replay, Timeline
 from cogg.kernel.views.status import PendingOccasion, Status, WakeStatus
@@ -150,7 +151,7 @@ class Subject(Memory, media.Perceiving, Recall, Steps, Believing, Acting, Invoki
         head: str | None = None,
         public_key: str | None = None,
         rebuild: bool = False,
-        progress: verify.Progress | None = None,
+        progress: Progress | None = None,
     ) -> Verification:
         """Check the chain, its signatures and all that follows from it. `head` is a commit that must be in it.
 

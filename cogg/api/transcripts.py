@@ -202,7 +202,7 @@ def _instant(value: object, zone: tzinfo) -> int:
                 return round(value * 1000 if value < 1e10 else value)
         elif isinstance(value, str | datetime):
             moment = _moment(value.strip()) if isinstance(value, str) else value
-            at = clock.instant(moment if moment.tzinfo else moment.replace(tzinfo=zone))
+            at = clock.local_instant(moment, zone)
             if _EARLIEST < at < _LATEST:
                 return at
     except (ValueError, OverflowError):

@@ -12,8 +12,8 @@ from cogg.api import experiments, runtime
 from cogg.cli import output as out
 from cogg.cli.options import DEFAULTS, Options
 from cogg.flows.experiments import report
-from cogg.flows.experiments.lab import Progress
 from cogg.flows.experiments.plan import Name, Result
+from cogg.kernel.values import Progress
 
 Flag = Parameter(show_default=False)
 

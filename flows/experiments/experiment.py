@@ -5,11 +5,12 @@ from pathlib import Path
 
 from cogg.flows.assembly import Assembly
 from cogg.flows.experiments import continuity, council, crash, report, rhythm, swap
-from cogg.flows.experiments.lab import Lab, Progress
+from cogg.flows.experiments.lab import Lab
 from cogg.flows.experiments.plan import Findings, Name, Plan, Result
 from cogg.flows.step import Step
 from cogg.kernel.failures import ConfigError
 from cogg.kernel.store import locks
+from cogg.kernel.values import Progress
 
 _EXPERIMENTS: dict[Name, Callable[[Lab], Findings]] = {
     Name.RHYTHM: rhythm.run,

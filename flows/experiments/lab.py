@@ -22,9 +22,9 @@ from cogg.kernel.budgets.caps import SHARED
 from cogg.kernel.failures import CoggError, ConfigError, FailureClass
 from cogg.kernel.store import files
 from cogg.kernel.store.tables import Origin, Spend
+from cogg.kernel.values import Progress
 
 T = TypeVar("T")
-Progress = Callable[[int, int | None], None]
 
 
 def trial(_: Label, run: Callable[[], None]) -> None:

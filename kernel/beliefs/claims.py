@@ -16,7 +16,6 @@ from cogg.kernel.seam.proposal import Claim, Mode, Stance
 from cogg.kernel.store import payloads, tables
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.tables import Scope
-from cogg.kernel.wakes.grants import local_instant
 
 MODEL = "model"
 
@@ -140,4 +139,4 @@ def _is_spoken(claim: Claim, said: str) -> bool:
 
 
 def _instant(moment: datetime | None, zone: tzinfo) -> int | None:
-    return None if moment is None else local_instant(moment, zone)
+    return None if moment is None else clock.local_instant(moment, zone)

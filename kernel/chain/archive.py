@@ -10,7 +10,7 @@ import hashlib
 import json
 import os
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
@@ -25,9 +25,7 @@ from cogg.kernel.store import schema
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.statements import Sql
 from cogg.kernel.store.tables import KEPT, table
-from cogg.kernel.values import Frozen
-
-Progress = Callable[[int, int | None], None]
+from cogg.kernel.values import Frozen, Progress
 
 MAX_LINE = 64 * 2**20
 _SIGNED = b"cogg export "  # no record starts so, which keeps the two kinds of signature apart

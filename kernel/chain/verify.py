@@ -4,7 +4,7 @@ It reads one snapshot in one pass, and needs no secret and no network.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice, zip_longest
 
 import sqlalchemy as sa
@@ -20,13 +20,11 @@ from cogg.kernel.store import payloads, sqlite
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.statements import Sql
 from cogg.kernel.store.tables import PROJECTIONS, Payload, Record, State, table
-from cogg.kernel.values import Frozen
+from cogg.kernel.values import Frozen, Progress
 from cogg.kernel.watches import polls
 
 _MOST_PROBLEMS = 20
 _REBUILD = "`cogg verify --rebuild` restores it"
-
-Progress = Callable[[int, int | None], None]
 
 
 class Verification(Frozen):

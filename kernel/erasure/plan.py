@@ -2,7 +2,7 @@
 
 import enum
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,10 +20,9 @@ from cogg.kernel.store import payloads, tables
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.statements import Sql, param
 from cogg.kernel.store.tables import Claim, Inbox, Item, Merge, Note, Payload, table
+from cogg.kernel.values import Progress
 from cogg.kernel.wakes import book
 from cogg.kernel.watches import erasing as watches
-
-Progress = Callable[[int, int | None], None]
 
 _QUOTED = 40  # a text at least this long is taken to be a copy wherever it recurs
 _MOST_QUOTED = 20

@@ -23,7 +23,7 @@ from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.statements import Sql, param
 from cogg.kernel.store.tables import Citation, Note, Payload, table
-from cogg.kernel.wakes import book, grants, plan
+from cogg.kernel.wakes import book, plan
 
 _ALWAYS_SHOWN = (NoteType.RULE, NoteType.TASK)
 # In tokens.
@@ -221,7 +221,7 @@ def _type(note: proposal.Note, old: Note | None) -> NoteType:
 
 def _due(settings: Settings, note: proposal.Note, old: Note | None) -> int | None:
     if note.due:
-        return grants.local_instant(note.due, settings.zone)
+        return clock.local_instant(note.due, settings.zone)
     return old.due if old and not old.closed and _type(note, old) is NoteType.TASK else None
 
 

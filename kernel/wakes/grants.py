@@ -1,7 +1,7 @@
 """The policy of wakes: when one is asked for, and when it is granted."""
 
 from collections.abc import Sequence
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 
 from cronsim import CronSim
 
@@ -19,16 +19,12 @@ LONGEST_IDLE = 12 * HOUR
 _MOST_COUNTED = 10_000
 
 
-def local_instant(moment: datetime, zone: tzinfo) -> int:
-    return clock.instant(moment if moment.tzinfo else moment.replace(tzinfo=zone))
-
-
 def requested_at(wake: Wake, arrived: int, now: int, zone: tzinfo) -> int | None:
     """`after` counts from when the occasion arrived. A wake that waits for an event has no time."""
     if wake.after is not None:
         return arrived + clock.span(wake.after)
     if wake.at:
-        return local_instant(wake.at, zone)
+        return clock.local_instant(wake.at, zone)
     if wake.cron:
         return next_slot(wake.cron, now, now, zone)[0]
     return now if wake.kind is WakeKind.IMMEDIATE else None

@@ -47,7 +47,7 @@ def check(tx: Tx, settings: Settings, request: Request) -> None:
         if payloads.find(tx, key) is None and (standing or any(book.watches(tx))):
             raise _refusal(f"There is no wake {key!r} to cancel.")
     for wake in reminders:
-        if wake.at and grants.local_instant(wake.at, settings.zone) < request.arrived - clock.MINUTE:
+        if wake.at and clock.local_instant(wake.at, settings.zone) < request.arrived - clock.MINUTE:
             now = clock.spoken(tx.now, settings.zone)
             raise _refusal(f"A reminder cannot be set for {wake.at:%Y-%m-%d %H:%M}, since it is now {now}.")
     if reminders and standing + len(reminders) > MAX_REMINDERS:
