@@ -99,6 +99,11 @@ class StoreError(CoggError):
     """No substrate is to blame, so no route is tried further."""
 
 
+def denied(code: str, message: str, action: str | None = None) -> CoggError:
+    """What a gate raises. A model is shown the message, and may repair its proposal."""
+    return CoggError(FailureClass.POLICY_DENIED, code, message, action=action)
+
+
 def explain(error: ValidationError) -> str:
     """Say on one line which fields are wrong, without repeating their values."""
     problems = [

@@ -6,7 +6,7 @@ from cogg.kernel import inbox, outbox
 from cogg.kernel.beliefs.reading import Reading
 from cogg.kernel.chain.records import Entry, Hold, SelfGrant
 from cogg.kernel.core import Core
-from cogg.kernel.failures import CoggError, ConfigError, FailureClass
+from cogg.kernel.failures import CoggError, ConfigError, FailureClass, denied
 from cogg.kernel.memory import items, notes
 from cogg.kernel.perception import files
 from cogg.kernel.seam.media import Media
@@ -92,7 +92,7 @@ def add_wake(core: Core, wake: Wake) -> WakeStatus:
         plan.check(tx, core.settings, request)
         plan.add(tx, entry, core.settings, request)
         if entry.notices:
-            raise CoggError(FailureClass.POLICY_DENIED, "WAKE_REFUSED", payloads.read(tx, entry.notices[0].text))
+            raise denied("WAKE_REFUSED", payloads.read(tx, entry.notices[0].text))
         core.append(tx, entry)
         return wake_status(tx, entry.wakes[0], entry.seq, core.settings.zone)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime, tzinfo
 
-from cogg.kernel.failures import CoggError, FailureClass
+from cogg.kernel.failures import denied
 from cogg.kernel.memory import items
 from cogg.kernel.seam.proposal import Commitment, CommitmentState, Note, NoteType, Proposal, SelfUpdate
 from cogg.kernel.store.database import Tx
@@ -27,11 +27,11 @@ def is_reserved(key: str) -> bool:
 def check(tx: Tx, proposal: Proposal, occasion: int) -> None:
     if proposal.update and tx.state.self_grant != occasion:
         message = "A self_update needs a host's grant for this head and occasion, and there is none."
-        raise CoggError(FailureClass.POLICY_DENIED, "NO_AUTHORITY", message)
+        raise denied("NO_AUTHORITY", message)
     for note in proposal.notes:
         if is_reserved(note.key):
             message = f"The note {note.key!r} is self-state, which only a granted self_update changes."
-            raise CoggError(FailureClass.POLICY_DENIED, "NO_AUTHORITY", message)
+            raise denied("NO_AUTHORITY", message)
 
 
 def as_notes(update: SelfUpdate | None) -> list[Note]:

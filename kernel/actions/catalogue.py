@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from cogg.kernel.actions.grants import Grant, grant_of
-from cogg.kernel.failures import CoggError, FailureClass
+from cogg.kernel.failures import CoggError, FailureClass, denied
 from cogg.kernel.memory import words
 from cogg.kernel.seam.proposal import Action
 from cogg.kernel.seam.tools import Tool, Toolbox, ToolError
@@ -48,12 +48,12 @@ class Catalogue:
         if action.tool not in self.named:
             down = self.unavailable.get(action.tool.partition(".")[0])
             why = f"cannot be reached ({down.code})" if down else "does not exist"
-            raise CoggError(FailureClass.POLICY_DENIED, "UNKNOWN_TOOL", f"The tool {action.tool!r} {why}.")
+            raise denied("UNKNOWN_TOOL", f"The tool {action.tool!r} {why}.")
         try:
             wrong = best_match(self._validator(action.tool).iter_errors(action.args))
         except Exception as error:  # the schema is a server's, and may be anything
             message = f"The schema of {action.tool} cannot be used ({type(error).__name__}), so it cannot be called."
-            raise CoggError(FailureClass.POLICY_DENIED, "INVALID_TOOL_SCHEMA", message) from None
+            raise denied("INVALID_TOOL_SCHEMA", message) from None
         if wrong:
             message = f"The arguments do not fit {action.tool} at {wrong.json_path[:100]}: {wrong.message[-300:]}."
             raise CoggError(FailureClass.VALIDATION_FAILED, "INVALID_ARGUMENTS", message)

@@ -10,7 +10,7 @@ from cogg.kernel.actions.grants import Grant, grant_of, narrowest
 from cogg.kernel.beliefs import standing
 from cogg.kernel.beliefs.reading import Doubt, Reading
 from cogg.kernel.chain.records import Entry, EventType, Intent
-from cogg.kernel.failures import CoggError, FailureClass
+from cogg.kernel.failures import denied
 from cogg.kernel.memory import items
 from cogg.kernel.seam import proposal
 from cogg.kernel.seam.present import Standing
@@ -72,19 +72,19 @@ def check(
 ) -> None:
     """`heard` is the handle under which the occasion's own text was shown."""
     if grant(tx, settings, _began_under(tx, row), action.tool) is Grant.DENY:
-        raise _refusal("TOOL_DENIED", f"This subject is not granted the tool {action.tool!r}.")
+        raise denied("TOOL_DENIED", f"This subject is not granted the tool {action.tool!r}.")
     if not rounds_left(tx, settings, row):
         limit = settings.limits.max_recursive_cogg_rounds
         message = (
             f"No tool call is left for this occasion (`max_recursive_cogg_rounds` is {limit}). Answer without one."
         )
-        raise _refusal(ROUND_LIMIT, message)
+        raise denied(ROUND_LIMIT, message)
     catalogue.check(action)
     cited = set(action.sources) - {heard}
-    if unknown := cited - {item.id for item in items.load(tx, map(items.number, cited))}:
-        raise _refusal("UNKNOWN_SOURCE", f"The action cites {min(unknown)}, which is not in memory.")
+    if unknown := items.missing(tx, cited):
+        raise denied("UNKNOWN_SOURCE", f"The action cites {min(unknown)}, which is not in memory.")
     if len(book.open_actions(tx)) >= MAX_OPEN:
-        raise _refusal("TOO_MANY_ACTIONS", f"{MAX_OPEN} actions already wait for a person.")
+        raise denied("TOO_MANY_ACTIONS", f"{MAX_OPEN} actions already wait for a person.")
 
 
 def add(tx: Tx, entry: Entry, settings: Settings, row: Inbox, action: proposal.Action, heard: str | None) -> Intent:
@@ -138,7 +138,3 @@ def notify(tx: Tx, entry: Entry, settings: Settings, event: EventType, news: str
 
 def _began_under(tx: Tx, row: Inbox) -> int:
     return tx.need(Action, row.action).authority if row.action else tx.state.settings
-
-
-def _refusal(code: str, message: str) -> CoggError:
-    return CoggError(FailureClass.POLICY_DENIED, code, message)

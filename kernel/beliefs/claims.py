@@ -9,7 +9,7 @@ from cogg.kernel import clock
 from cogg.kernel.beliefs.reading import HOST, USER, Reading
 from cogg.kernel.beliefs.succession import ALWAYS
 from cogg.kernel.chain.records import Claimed
-from cogg.kernel.failures import CoggError, FailureClass
+from cogg.kernel.failures import denied
 from cogg.kernel.memory import words
 from cogg.kernel.seam import literals
 from cogg.kernel.seam.proposal import Claim, Mode, Stance
@@ -23,14 +23,10 @@ MODEL = "model"
 def check(tx: Tx, claim: Claim, zone: tzinfo, *, by_host: bool) -> None:
     start, end = (_instant(edge, zone) for edge in (claim.valid_from, claim.valid_until))
     if start is not None and end is not None and start >= end:
-        raise CoggError(
-            FailureClass.POLICY_DENIED, "EMPTY_INTERVAL", "A claim's `valid_from` must be before its `valid_until`."
-        )
+        raise denied("EMPTY_INTERVAL", "A claim's `valid_from` must be before its `valid_until`.")
     if not by_host:
         if not isinstance(claim.value, str | int | float):
-            raise CoggError(
-                FailureClass.POLICY_DENIED, "NOT_A_SCALAR", "A claim's `value` is text, a number, true or false."
-            )
+            raise denied("NOT_A_SCALAR", "A claim's `value` is text, a number, true or false.")
         known_contexts(tx, claim.contexts)
 
 
@@ -39,9 +35,7 @@ def known_contexts(tx: Tx, names: Iterable[str]) -> dict[str, int]:
     found = {name: payloads.find(tx, literals.name(name)) or 0 for name in names}
     for name, context in found.items():
         if tx.get(Scope, context) is None:
-            raise CoggError(
-                FailureClass.POLICY_DENIED, "UNKNOWN_CONTEXT", f"No host's claim has used the context {name!r}."
-            )
+            raise denied("UNKNOWN_CONTEXT", f"No host's claim has used the context {name!r}.")
     return found
 
 

@@ -1,7 +1,7 @@
 """Reading turns and notes as the items that a present shows."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from datetime import UTC, tzinfo
 from typing import Any
 
@@ -98,6 +98,10 @@ def existing(tx: Tx, handles: Sequence[str]) -> tuple[int, ...]:
         return ()
     found = load(tx, dict.fromkeys(map(number, handles)))
     return tuple(number(item.id) for item in found if item.id in handles)
+
+
+def missing(tx: Tx, handles: Set[str]) -> Set[str]:
+    return handles - {item.id for item in load(tx, map(number, handles))}
 
 
 def recent(tx: Tx, zone: tzinfo, *, limit: int, after: int = 0) -> list[Item]:

@@ -11,7 +11,7 @@ from cogg.kernel.beliefs import claims
 from cogg.kernel.beliefs.reading import Reading, exposed
 from cogg.kernel.chain.projections import last_item
 from cogg.kernel.chain.records import Author, Claimed, Entry, NoteVersion, Owner, WakeGrant
-from cogg.kernel.failures import CoggError, FailureClass
+from cogg.kernel.failures import denied
 from cogg.kernel.memory import index, items, words
 from cogg.kernel.memory.resaving import is_resaved
 from cogg.kernel.seam import proposal
@@ -112,8 +112,8 @@ def pinned_room(settings: Settings) -> int:
 def check(tx: Tx, settings: Settings, writing: Writing) -> None:
     """The gates on notes: known sources, protected rules, and room for what must always be shown."""
     cited = {source for note in writing.notes for source in (*note.sources, *note.any_of)} - {writing.said_handle}
-    if unknown := cited - {item.id for item in items.load(tx, map(items.number, cited))}:
-        raise _refusal("UNKNOWN_SOURCE", f"A note cites {min(unknown)}, which is not in memory.")
+    if unknown := items.missing(tx, cited):
+        raise denied("UNKNOWN_SOURCE", f"A note cites {min(unknown)}, which is not in memory.")
 
     sizes = {item.key or "": _size(item.key or "", item.text) for item in items.pinned(tx)}
     before = sum(sizes.values())
@@ -125,14 +125,14 @@ def check(tx: Tx, settings: Settings, writing: Writing) -> None:
             continue
         guarded = old and (old.claimed or (old.pinned and old.type != NoteType.TASK)) and old.by != Author.MODEL
         if not writing.by_host and writing.said is None and (guarded or _is_skill(tx, old)):
-            raise _refusal("NOTE_PROTECTED", f"A person set the note {note.key!r}, so only a person can change it.")
+            raise denied("NOTE_PROTECTED", f"A person set the note {note.key!r}, so only a person can change it.")
         sizes[note.key] = _size(note.key, note.text) if _is_pinned(writing, note, old) else 0
     after, room = sum(sizes.values()), pinned_room(settings)
     if after > max(before, room):
         message = (
             f"Rules, open tasks and pinned notes would take about {after:,} tokens, and there is room for {room:,}."
         )
-        raise _refusal("NO_ROOM", f"{message} Close or shorten some first.")
+        raise denied("NO_ROOM", f"{message} Close or shorten some first.")
 
 
 def add(tx: Tx, entry: Entry, settings: Settings, writing: Writing, *, cite: Sequence[int] = ()) -> None:
@@ -274,7 +274,3 @@ def _tokens(text: str) -> int:
     data = text.encode()
     dense = len(data.translate(None, b"abcdefghijklmnopqrstuvwxyz "))
     return round(1.2 * dense + 0.35 * (len(data) - dense))
-
-
-def _refusal(code: str, message: str) -> CoggError:
-    return CoggError(FailureClass.POLICY_DENIED, code, message)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from cogg.kernel import inbox, selfhood
 from cogg.kernel.actions import intents
 from cogg.kernel.core import Core
-from cogg.kernel.failures import CoggError, FailureClass
+from cogg.kernel.failures import denied
 from cogg.kernel.memory import items, notes
 from cogg.kernel.perception import admitting
 from cogg.kernel.seam.present import OccasionKind
@@ -44,10 +44,10 @@ def check_gates(tx: Tx, settings: Settings, draft: Draft, proposal: Proposal) ->
     for capability in _needs(proposal):
         if capability not in profile.capabilities:
             message = f"The substrate {profile.name} does not have the capability `{capability}`."
-            raise CoggError(FailureClass.POLICY_DENIED, "NO_CAPABILITY", message)
+            raise denied("NO_CAPABILITY", message)
     selfhood.check(tx, proposal, row.id)
     if inbox.is_result(row) and any(note.type is NoteType.RULE and not note.closed for note in proposal.notes):
-        raise CoggError(FailureClass.POLICY_DENIED, "NO_AUTHORITY", "A tool's result cannot set a rule.")
+        raise denied("NO_AUTHORITY", "A tool's result cannot set a rule.")
     if row.files:
         admitting.check(tx, proposal)
     if proposal.action:

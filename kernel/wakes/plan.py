@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cogg.kernel import clock, inbox, notices
 from cogg.kernel.budgets import usage
 from cogg.kernel.chain.records import Clamp, Entry, EventType, Owner, WakeGrant
-from cogg.kernel.failures import CoggError, FailureClass
+from cogg.kernel.failures import CoggError, denied
 from cogg.kernel.seam.proposal import Wake
 from cogg.kernel.settings import Settings
 from cogg.kernel.store import payloads
@@ -142,4 +142,4 @@ def _deny(tx: Tx, entry: Entry, text: str) -> None:
 
 
 def _refusal(message: str) -> CoggError:
-    return CoggError(FailureClass.POLICY_DENIED, "WAKE_REFUSED", message)
+    return denied("WAKE_REFUSED", message)
