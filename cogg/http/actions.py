@@ -11,7 +11,7 @@ from cogg.api.daemon import Daemon
 from cogg.api.subject import Subject
 from cogg.api.ticker import Body
 from cogg.http import replies
-from cogg.http.paging import Cursor, Limit, Page, cut
+from cogg.http.paging import Cursor, Limit, Page, cut, first
 from cogg.http.replies import Prefer, Waiting
 from cogg.kernel.actions import book
 from cogg.kernel.actions.book import ActionStatus
@@ -73,7 +73,8 @@ def router(daemon: Daemon, waiting: Waiting) -> APIRouter:
     def actions(name: str, limit: Limit = 20, cursor: Cursor = None) -> Actions:
         """The newest actions first."""
         found = daemon.subject(name).actions(limit + 1, before=None if cursor is None else book.name(cursor))
-        return Actions(actions=found[:limit], next=int(found[limit - 1].id[1:]) if len(found) > limit else None)
+        page, following = first(found, limit, lambda it: book.number(it.id))
+        return Actions(actions=page, next=following)
 
     @routes.post("/actions/{action}/settle", responses=replies.DOCUMENTED)
     async def settle(name: str, action: str, found: Finding, prefer: Prefer = None) -> Response:

@@ -9,7 +9,7 @@ from pydantic import StrictBool, model_validator
 
 from cogg.api.daemon import Daemon
 from cogg.api.ticker import Body
-from cogg.http.paging import Cursor, Limit, Page, cut
+from cogg.http.paging import Cursor, Limit, Page, cut, first
 from cogg.kernel.seam.proposal import Cron, Key, LocalTime, Reason
 from cogg.kernel.seam.watch import Condition
 from cogg.kernel.values import Duration
@@ -61,7 +61,8 @@ def router(daemon: Daemon) -> APIRouter:
     def inbox(name: str, limit: Limit = 100, cursor: Cursor = None) -> InboxPage:
         """Pending, held and set-aside occasions, in order of arrival."""
         found = daemon.subject(name).open_occasions(limit + 1, after=cursor or 0)
-        return InboxPage(pending=found[:limit], next=int(found[limit - 1].id) if len(found) > limit else None)
+        page, following = first(found, limit, lambda it: int(it.id))
+        return InboxPage(pending=page, next=following)
 
     @routes.post("/inbox/{occasion}/retry")
     def retry(name: str, occasion: str) -> Status:

@@ -1,5 +1,6 @@
 """The routes for memory: recall, notes, beliefs, media, importing and forgetting."""
 
+from functools import partial
 from http import HTTPStatus
 from typing import Annotated
 
@@ -11,7 +12,7 @@ from cogg.api.daemon import Daemon
 from cogg.api.recall import Recalled
 from cogg.api.ticker import Body
 from cogg.flows.forgetting import Forgetting
-from cogg.http.paging import Cursor, Limit, Page, cut
+from cogg.http.paging import Cursor, Limit, Page, cut, first, newest
 from cogg.kernel.beliefs.projection import Belief
 from cogg.kernel.beliefs.succession import Policy
 from cogg.kernel.memory import items
@@ -128,10 +129,9 @@ def router(daemon: Daemon) -> APIRouter:
         cursor: Cursor = None,
     ) -> BeliefPage:
         """The slots that were most lately claimed, of one entity or of all."""
-        most = (cursor or 0) + limit + 1
-        found = daemon.subject(name).beliefs(entity, limit=most, at=at, as_of=as_of, contexts=contexts, policy=policy)
-        newest, following = cut(found.beliefs[::-1], limit, cursor)
-        return BeliefPage(beliefs=tuple(newest[::-1]), next=following)
+        read = partial(daemon.subject(name).beliefs, entity, at=at, as_of=as_of, contexts=contexts, policy=policy)
+        page, following = newest(lambda most: read(limit=most).beliefs, limit, cursor)
+        return BeliefPage(beliefs=page, next=following)
 
     @routes.get("/belief")
     def belief(
@@ -160,7 +160,8 @@ def router(daemon: Daemon) -> APIRouter:
     def media(name: str, limit: Limit = 20, cursor: Cursor = None) -> MediaPage:
         """The images and recordings that were sent, newest first."""
         found = daemon.subject(name).media(limit + 1, before=cursor).media
-        return MediaPage(media=found[:limit], next=found[limit - 1].id if len(found) > limit else None)
+        page, following = first(found, limit, lambda it: it.id)
+        return MediaPage(media=tuple(page), next=following)
 
     @routes.get("/media/{id}", response_class=Response, responses={200: {"content": {"*/*": {}}}})
     def media_file(name: str, id: Annotated[int, Path(ge=1)]) -> Response:

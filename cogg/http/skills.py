@@ -1,5 +1,6 @@
 """The routes that put skills on trial. A skill's name may hold any character, so it is never part of a path."""
 
+from functools import partial
 from http import HTTPStatus
 from typing import Annotated
 
@@ -8,7 +9,7 @@ from pydantic import StrictBool
 
 from cogg.api.daemon import Daemon
 from cogg.api.ticker import Body
-from cogg.http.paging import Cursor, Limit, Page, cut
+from cogg.http.paging import Cursor, Limit, Page, newest
 from cogg.kernel.seam.proposal import Key
 from cogg.kernel.skills.records import Observer, Result
 from cogg.kernel.skills.views import Explanation, Skill, SkillAttempt, SkillAttempts, Skills
@@ -57,9 +58,8 @@ def router(daemon: Daemon) -> APIRouter:
 
     @routes.get("")
     def skills(name: str, limit: Limit = 100, cursor: Cursor = None) -> SkillPage:
-        found = daemon.subject(name).skills(limit=(cursor or 0) + limit + 1).skills
-        newest, following = cut(found[::-1], limit, cursor)
-        return SkillPage(skills=tuple(newest[::-1]), next=following)
+        page, following = newest(lambda most: daemon.subject(name).skills(limit=most).skills, limit, cursor)
+        return SkillPage(skills=page, next=following)
 
     @routes.post("", status_code=HTTPStatus.CREATED)
     def add_skill(name: str, skill: NewSkill) -> Skill:
@@ -72,9 +72,9 @@ def router(daemon: Daemon) -> APIRouter:
 
     @routes.get("/attempts")
     def attempts(name: str, skill: Key, pending: bool = False, limit: Limit = 20, cursor: Cursor = None) -> AttemptPage:
-        found = daemon.subject(name).skill_attempts(skill, limit=(cursor or 0) + limit + 1, pending=pending).attempts
-        newest, following = cut(found[::-1], limit, cursor)
-        return AttemptPage(attempts=tuple(newest[::-1]), next=following)
+        read = partial(daemon.subject(name).skill_attempts, skill, pending=pending)
+        page, following = newest(lambda most: read(limit=most).attempts, limit, cursor)
+        return AttemptPage(attempts=page, next=following)
 
     @routes.post("/attempts", status_code=HTTPStatus.CREATED)
     def begin_attempt(name: str, attempt: NewAttempt) -> SkillAttempt:

@@ -1,5 +1,6 @@
 """The routes that list, make, reroute, look at and control subjects."""
 
+from collections.abc import Sequence
 from http import HTTPStatus
 from typing import Annotated
 
@@ -13,7 +14,7 @@ from cogg.api.roster import Described
 from cogg.api.ticker import Body, TickRequest
 from cogg.flows.config.models import Name
 from cogg.flows.config.roster import Made
-from cogg.http.paging import Cursor, Limit, Page, cut
+from cogg.http.paging import Cursor, Limit, Page, cut, first
 from cogg.kernel.chain.verify import Verification
 from cogg.kernel.tick.results import TickResult
 from cogg.kernel.values import Count, Frozen
@@ -53,7 +54,7 @@ class TimelinePage(Page, Timeline):
 
 
 class Contexts(Page):
-    contexts: list[Generation]
+    contexts: Sequence[Generation]
 
 
 def router(daemon: Daemon) -> APIRouter:
@@ -118,8 +119,8 @@ def router(daemon: Daemon) -> APIRouter:
     def timeline(name: str, limit: Limit = 20, cursor: Cursor = None) -> TimelinePage:
         """The newest commits, oldest first. The cursor is a tick, and gives the commits before it."""
         found = daemon.subject(name).timeline(limit, before=cursor)
-        first = found.commits[0].tick if found.commits else 1
-        return TimelinePage(**dict(found), next=first if first > 1 else None)
+        oldest = found.commits[0].tick if found.commits else 1
+        return TimelinePage(**dict(found), next=oldest if oldest > 1 else None)
 
     @routes.get("/{name}/timeline/{tick}")
     def replay(name: str, tick: Annotated[int, Path(ge=0, le=2**53)]) -> Replay:
@@ -130,7 +131,8 @@ def router(daemon: Daemon) -> APIRouter:
     def contexts(name: str, limit: Limit = 20, cursor: Cursor = None) -> Contexts:
         """The generations of the subject's context, newest first."""
         found = daemon.subject(name).contexts(limit + 1, before=cursor)
-        return Contexts(contexts=found[:limit], next=found[limit - 1].first_tick if len(found) > limit else None)
+        page, following = first(found, limit, lambda it: it.first_tick)
+        return Contexts(contexts=page, next=following)
 
     @routes.get("/{name}/verify")
     def verify(
