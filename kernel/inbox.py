@@ -201,7 +201,7 @@ def try_once_more(tx: Tx) -> None:
 
 def is_awaited(tx: Tx, row: Inbox) -> bool:
     """Whether its sender is still there to read the reply. One that was killed could not say that it had left."""
-    return bool(row.awaited) and (row.awaited == tx.process or tx.is_alive(row.awaited))
+    return bool(row.awaited) and tx.is_alive(row.awaited)
 
 
 def release(tx: Tx) -> None:

@@ -1,10 +1,7 @@
 """The journal of actions: reading it, and ending an action so that its subject hears of it."""
 
 import json
-import os
 import re
-import secrets
-import socket
 from collections.abc import Iterator
 from datetime import tzinfo
 from typing import Any
@@ -23,8 +20,6 @@ from cogg.kernel.store.tables import Action, Inbox, table
 from cogg.kernel.values import Frozen, Moment
 
 UNSENT = (ActionState.AWAITING_APPROVAL, ActionState.READY)
-
-_START = secrets.token_hex(4)  # tells this process from an earlier one with its id, as in a restarted container
 
 _action = table(Action)
 _NEWEST = sa.select(_action).order_by(_action.c.id.desc())
@@ -118,21 +113,17 @@ def status(tx: Tx, row: Action, zone: tzinfo) -> ActionStatus:
     )
 
 
-def this_process() -> str:
-    return f"{os.getpid()} {_START} {socket.gethostname()}"
-
-
-def due_at(row: Action) -> int | None:
+def due_at(tx: Tx, row: Action) -> int | None:
     """When a dispatcher has something to do for it: send it, let it expire, or take over its lease."""
     if row.state == ActionState.AWAITING_APPROVAL:
         return row.expires_at
     if row.state == ActionState.DISPATCHED:
-        return 0 if _has_died(row.owner or "") else row.lease_until
+        return row.lease_until if row.owner and tx.is_alive(row.owner) else 0
     return 0 if row.state == ActionState.READY else None
 
 
 def first_due(tx: Tx) -> int | None:
-    due = min((at for row in open_actions(tx) if (at := due_at(row)) is not None), default=None)
+    due = min((at for row in open_actions(tx) if (at := due_at(tx, row)) is not None), default=None)
     return None if due is None else max(due, tx.now)
 
 
@@ -165,18 +156,3 @@ def end(tx: Tx, row: Action, state: ActionState, why: str, *, code: str | None =
 
 def _storable(text: str) -> str:
     return text.encode(errors="replace").decode().replace("\0", "\ufffd")
-
-
-def _has_died(owner: str) -> bool:
-    """Only a process of this machine can be known to have. Any other has until its lease ends."""
-    pid, start, host = owner.split(" ", 2)
-    if host != socket.gethostname():
-        return False
-    if int(pid) == os.getpid():
-        return start != _START
-    import psutil
-
-    try:
-        return psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
-    except psutil.Error as error:
-        return isinstance(error, psutil.NoSuchProcess)

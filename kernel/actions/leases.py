@@ -46,7 +46,7 @@ def take(core: Core, action: int) -> Lease | None:
         call = book.call_of(tx, row)
         toolbox = core.kit.toolbox(call.tool)
         timeout = clock.span(toolbox.timeout) if toolbox else 0
-        held = {"owner": book.this_process(), "fence": row.fence + 1, "lease_until": tx.now + timeout + _GRACE}
+        held = {"owner": tx.process, "fence": row.fence + 1, "lease_until": tx.now + timeout + _GRACE}
         epoch = row.epoch if resumed else tx.state.epoch
         tx.update(Action, row.id, state=ActionState.DISPATCHED, epoch=epoch, **held)
         deadline = clock.running() + timeout / clock.SECOND
@@ -105,7 +105,7 @@ def _held(tx: Tx, lease: Lease) -> Action | None:
 
 
 def is_due(tx: Tx, row: Action) -> bool:
-    at = book.due_at(row)
+    at = book.due_at(tx, row)
     return at is not None and at <= tx.now and not tx.state.hold
 
 

@@ -74,10 +74,11 @@ class Tx(ABC):
     @property
     @abstractmethod
     def process(self) -> int:
-        """This process, by a number that all users of the database know it by."""
+        """This process, by a number that no other has had. Only a write transaction may ask."""
 
     @abstractmethod
-    def is_alive(self, process: int) -> bool: ...
+    def is_alive(self, process: int) -> bool:
+        """Whether it still holds the lock that stands for it, which it loses when it dies or closes the store."""
 
     def get(self, model: type[R], key: object, /) -> R | None:
         row: R | None = self.one(statements.getting(model), primary_key=key)
@@ -105,6 +106,7 @@ class Database(ABC):
     """The store of one subject, or the ledger. Threads share it, writers take turns, and a commit is durable."""
 
     where: str  # for messages
+    on_server = False  # other machines may use it
     beyond_erasure: tuple[str, ...] = ()  # the copies that `compact` cannot clear
 
     @abstractmethod

@@ -17,6 +17,7 @@ from cogg.kernel.failures import StoreError
 from cogg.kernel.store import files, locks, schema, statements
 from cogg.kernel.store.database import BUSY_SECONDS, Database, T, Tx, busy, damaged, unwritable
 from cogg.kernel.store.locks import Phase, TickLock
+from cogg.kernel.store.processes import Processes
 from cogg.kernel.store.statements import DIALECT, Sql
 from cogg.kernel.store.tables import Row
 
@@ -24,8 +25,9 @@ _NO_LOCK = nullcontext()
 
 
 class SqliteTx(Tx):
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: sqlite3.Connection, processes: Processes) -> None:
         Tx.__init__(self)
+        self._processes = processes
         self._connection = connection
 
     def each(self, sql: Sql[T], /, **parameters: object) -> Iterator[T]:
@@ -60,14 +62,10 @@ class SqliteTx(Tx):
 
     @property
     def process(self) -> int:
-        return os.getpid()
+        return self._processes.own()
 
     def is_alive(self, process: int) -> bool:
-        try:
-            os.kill(process, 0)
-        except OSError:
-            return False
-        return True
+        return self._processes.is_alive(process)
 
 
 class SqliteDatabase(Database):
@@ -76,6 +74,7 @@ class SqliteDatabase(Database):
     def __init__(self, path: Path) -> None:
         self.path, self.where = path, str(path)
         self._tick_path = path.with_name("tick.lock")
+        self._processes = Processes(path.parent)
         self._idle: list[sqlite3.Connection] = []
         self._writing = threading.Lock()  # threads queue here, since SQLite's own wait is a sleep
         self._opening = threading.Lock()
@@ -134,7 +133,7 @@ class SqliteDatabase(Database):
         # The last `connection` commits, or rolls back if the block or the commit fails.
         with self._writing if write else _NO_LOCK, _Loan(self) as connection, connection:
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            yield SqliteTx(connection)
+            yield SqliteTx(connection, self._processes)
 
     def locked(self, name: str, cancelled: Callable[[], bool] = bool) -> AbstractContextManager[object]:
         return locks.locked(self.path.with_name(f"{name}.lock"), cancelled)
@@ -175,6 +174,7 @@ class SqliteDatabase(Database):
         return False
 
     def close(self) -> None:
+        self._processes.close()
         while self._idle:
             self._idle.pop().close()
         with self._opening:

@@ -126,7 +126,7 @@ class Inbox(Row, table=True):
     deliver_by: int | None = Field(default=None, sa_type=Long)  # a reminder: when its reason is sent without a model
     unspoken: int = 0  # a reminder that a model has already passed over
     posted: int = 0  # a reminder that went to the outbox before its commit, as another tick was running
-    awaited: int = 0  # the process that is waiting for the reply
+    awaited: int = Field(default=0, sa_type=Long)  # the process that is waiting for the reply
     not_before: int | None = Field(default=None, sa_type=Long)
     strikes: int = 0  # ticks that ended in invalid output
     crashes: int = 0
@@ -161,7 +161,7 @@ class Action(Row, table=True):
     code: str | None = None
     open: int = 1
     approval: int | None = Field(default=None, sa_type=Long)  # the record that approves it
-    owner: str | None = None  # the process that holds the lease
+    owner: int | None = Field(default=None, sa_type=Long)  # the process that holds the lease
     fence: int = 0
     lease_until: int | None = Field(default=None, sa_type=Long)
     epoch: int = 0  # of erasure, when it was sent

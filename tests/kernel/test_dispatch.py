@@ -11,6 +11,7 @@ import pytest
 
 import cogg
 from cogg.flows.config.load import load
+from cogg.kernel.actions import leases
 from tests.mcp_server import Seen, entry
 from tests.project import wait_for
 
@@ -84,6 +85,20 @@ def test_a_killed_dispatch_is_looked_up_or_unknown_and_never_repeated(project, s
     assert {it["key"] or it["args"].get("key") for it in seen.calls} <= {action.key}
     assert len(subject.unknown_outcomes()) == (outcome == "outcome_unknown")
     assert subject.verify().ok
+
+
+def test_a_sender_is_known_by_its_lock_and_not_by_its_pid(project, monkeypatch):
+    """Here the pid of the sender that is gone is still in use, by the very process that takes over."""
+    seen = equip(project, lookup="find")
+    subject = project.open()
+    with cogg.open(project.config) as sender, monkeypatch.context() as patch:
+        patch.setattr(leases, "finish", lambda *_: None)
+        sender.subject().submit("milk")
+        sender.subject().tick()
+        subject.tick()
+        assert [it.state for it in subject.actions()] == ["dispatched"]
+    assert wait_for(lambda: subject.tick().speech) == "succeeded"
+    assert (seen.effects, list(project.data_dir.rglob("process-*"))[1:]) == (["milk"], [])
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])

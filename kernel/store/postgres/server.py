@@ -1,6 +1,5 @@
 """One process's connections to the server, which all of its subjects share."""
 
-import secrets
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -11,6 +10,7 @@ import psycopg
 from psycopg.pq import TransactionStatus
 
 from cogg.kernel.failures import CoggError, StoreError
+from cogg.kernel.store import processes
 from cogg.kernel.store.database import BUSY_SECONDS, busy
 from cogg.kernel.store.postgres import dialect
 from cogg.kernel.store.postgres.address import Address, Connection, is_lost, translating
@@ -20,7 +20,6 @@ from cogg.kernel.store.postgres.session import Session, key
 T = TypeVar("T")
 
 POOL = 8
-_PIDS = 2**22  # a process's number is above any of these, so that an exported inbox names no local process
 _WORKER = key("worker")
 _WORKERS = f"""SELECT array_agg(pid) FROM pg_locks WHERE locktype = 'advisory' AND objid = {_WORKER % 2**32}
     AND classid = {_WORKER >> 32} AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"""
@@ -36,7 +35,7 @@ class Server:
 
     def __init__(self, url: str, timeout: float) -> None:
         self.address, self.timeout = Address(url), timeout
-        self.process = _PIDS + secrets.randbelow(2**31 - _PIDS)
+        self.process = processes.new_number()
         self._marks = [f"pg_advisory_lock({key('process', self.process)})"]
         self._session: Session | None = None
         self._renewing = threading.Lock()
@@ -136,7 +135,8 @@ class Server:
             connection.close()
 
     def _beat(self, session: Session) -> None:
-        while not session.over.wait(self.timeout / 6):
+        # At least each second, since after a restart of the server others take this process for dead until it is back.
+        while not session.over.wait(min(self.timeout / 6, 1)):
             with suppress(CoggError, psycopg.Error):
                 session.ask("SELECT 1")
         if not self._closed:  # a person may be waiting here, which only a session can show

@@ -72,7 +72,8 @@ class PostgresTx(Tx):
         return self._process
 
     def is_alive(self, process: int) -> bool:
-        return self._cursor.execute(f"SELECT {is_free(key('process', process))}").fetchall() != [(True,)]
+        gone = f"SELECT {is_free(key('process', process))}"
+        return process == self._process or self._cursor.execute(gone, prepare=False).fetchall() != [(True,)]
 
     def _maker(self, sql: Sql[T]) -> Callable[[Any], T]:
         return sql.row or sql.row_maker(self._cursor.description or ())
