@@ -7,18 +7,22 @@ tests/kernel/test_forgetting.py fails on a table or a file that does neither.
 import enum
 from contextlib import suppress
 
-from cogg.flows.assembly import Seat
+from cogg.flows.assembly import Assembly, Seat
 from cogg.kernel.chain.records import Entry, Erasure
+from cogg.kernel.core import Core
 from cogg.kernel.erasure import erase, plan, sweep
 from cogg.kernel.erasure.plan import Plan, Scope, Selector
 from cogg.kernel.failures import CoggError
 from cogg.kernel.memory import items
 from cogg.kernel.seam.present import Item
+from cogg.kernel.store import files
 from cogg.kernel.store.database import Tx
+from cogg.kernel.store.tables import State
 from cogg.kernel.tick.present import context_name
 from cogg.kernel.values import Frozen, Progress
 
 _SHOWN = 20
+_FOLLOW_EVERY = 30  # seconds
 
 
 class Surface(enum.StrEnum):
@@ -35,11 +39,9 @@ class Surface(enum.StrEnum):
     OUTBOX = "outbox"
     INDEXES = "search_and_vector_indexes"
     PAGES = "free_pages_and_wal"
+    DEAD_ROWS = "dead_rows"  # on PostgreSQL, whose WAL is out of reach
     KV = "kv"
     CONFIG = "cogg.yaml"
-
-
-_COPIES = (Surface.INDEXES, Surface.PAGES, Surface.KV)
 
 
 class SurfaceState(enum.StrEnum):
@@ -91,7 +93,7 @@ def forget(seat: Seat, selector: Selector, *, dry_run: bool, progress: Progress 
         with core.read() as tx:
             found = plan.make(core, tx, selector, progress)
             rows = _rows(found, erase.users(tx, found), SurfaceState.PENDING)
-            left = _COPIES if found.payloads or tx.state.erasing else ()
+            left = _copies(core) if found.payloads or tx.state.erasing else ()
             copies = [Reached(surface=it, state=SurfaceState.PENDING) for it in left]
             return Forgetting(
                 status=ForgetStatus.PLANNED,
@@ -123,29 +125,69 @@ def resume_forgetting(seat: Seat, *, person_waiting: bool) -> None:
         with core.read() as tx:
             state = tx.state
         core.swept_epoch = core.swept_epoch or 0
+        _follow(seat, state)
         if state.erasing and core.swept_epoch != state.epoch:
             with suppress(CoggError), core.locked("forget", cancelled=lambda: True):
                 _sweep(seat)
 
 
+def follow_erasures(assembly: Assembly) -> None:
+    """Until the assembly stops, drop the contexts of subjects that have forgotten something on another machine."""
+    while not assembly.stopping.is_set():
+        for name in assembly.project.config.subjects:
+            with suppress(CoggError):  # the subject's next tick reports it
+                if not assembly.stopping.is_set() and (core := assembly.core(name)).born:
+                    with core.read() as tx:
+                        state = tx.state
+                    if state.epoch != core.followed_epoch:
+                        _follow(assembly.seat(name), state)
+        assembly.stopping.wait(_FOLLOW_EVERY)
+
+
+def _follow(seat: Seat, state: State) -> None:
+    """An erasure clears only its own machine. A file says which one this machine's KV is newer than."""
+    core = seat.core
+    if core.database.on_server and core.followed_epoch != state.epoch:
+        core.context, core.recent = None, (None, [])
+        mark, cleared = core.folder / "epoch", f"{state.genesis} {state.epoch}".encode()
+        with suppress(OSError):
+            if not (mark.exists() and mark.read_bytes() == cleared):
+                if not _drop_contexts(seat, state):
+                    return
+                files.make_private_folder(core.folder)
+                mark.write_bytes(cleared)
+            core.followed_epoch = state.epoch
+
+
+def _drop_contexts(seat: Seat, state: State) -> bool:
+    from cogg.substrates.llama import checkpoints
+
+    core, context = seat.core, context_name(state)
+    core.context, core.recent = None, (None, [])
+    folder = core.data_dir / "contexts" / context
+    with suppress(OSError, CoggError):
+        for substrate in seat.route:
+            substrate.drop(context)
+        checkpoints.erase(folder)  # for a substrate that has left the route
+    return not any(path.is_file() for path in folder.rglob("*"))
+
+
+def _copies(core: Core) -> tuple[Surface, Surface, Surface]:
+    return Surface.INDEXES, Surface.DEAD_ROWS if core.database.on_server else Surface.PAGES, Surface.KV
+
+
 def _sweep(seat: Seat) -> tuple[list[Reached], str | None]:
     core = seat.core
     with core.read() as tx:
-        context, unfinished, core.swept_epoch = context_name(tx.state), tx.state.erasing, tx.state.epoch
-    cleared = dict.fromkeys(_COPIES, True)
-    receipt = None
-    if unfinished:
-        from cogg.substrates.llama import checkpoints
-
-        core.context, core.recent = None, (None, [])
-        folder = core.data_dir / "contexts" / context
-        with suppress(OSError, CoggError):
-            for substrate in seat.route:
-                substrate.drop(context)
-            checkpoints.erase(folder)  # for a substrate that has left the route
-        cleared[Surface.KV] = not any(path.is_file() for path in folder.rglob("*"))
+        state = tx.state
+    core.swept_epoch, receipt = state.epoch, None
+    _, rows, kv = copies = _copies(core)
+    cleared = dict.fromkeys(copies, True)
+    if state.erasing:
+        cleared[kv] = _drop_contexts(seat, state)
+        _follow(seat, state)
         sweep.indexes(core)
-        cleared[Surface.PAGES] = sweep.files(core)
+        cleared[rows] = sweep.files(core)
         if all(cleared.values()):
             with core.write() as tx:
                 receipt = core.append(tx, Entry(erasure=Erasure(finished=True)))

@@ -8,9 +8,12 @@ from pathlib import Path
 from cogg.flows.assembly import Assembly
 from cogg.flows.config import roster
 from cogg.flows.config.load import find, load
+from cogg.flows.forgetting import follow_erasures
 from cogg.kernel.failures import ConfigError
 
 log = logging.getLogger(__name__)
+
+_LAST_LOOK = 5  # seconds that closing waits for a look at a server that may be down
 
 _residents: dict[Path, "Resident"] = {}
 _lock = threading.RLock()
@@ -24,6 +27,9 @@ class Resident:
         self._reading = threading.Lock()
         self.assembly = Assembly(load(config))
         self.problem: ConfigError | None = None  # with the file as it was last saved
+        self._following = threading.Thread(target=follow_erasures, args=(self.assembly,), daemon=True)
+        if self.assembly.stores.server:
+            self._following.start()
         with _lock:
             _residents[config.resolve()] = self
 
@@ -46,6 +52,8 @@ class Resident:
         with _lock:
             _residents.pop(self.assembly.project.path.resolve(), None)
         self.assembly.stopping.set()
+        if self._following.is_alive():
+            self._following.join(_LAST_LOOK)
         self.assembly.close()
 
 

@@ -10,6 +10,7 @@ from cogg.kernel.actions.catalogue import Kit
 from cogg.kernel.budgets.ledger import Ledger
 from cogg.kernel.chain import keys, log
 from cogg.kernel.chain.records import Entry, Genesis
+from cogg.kernel.failures import ConfigError
 from cogg.kernel.seam.embedder import Embedder
 from cogg.kernel.seam.present import Item
 from cogg.kernel.settings import Settings
@@ -48,6 +49,7 @@ class Core:
         self.context: Context | None = None  # the last one read, which spares reading it again
         self.recent: tuple[object, list[Item]] = (None, [])  # likewise the last turns, and what they were read under
         self.swept_epoch: int | None = None  # the last erasure that this process has tried to finish
+        self.followed_epoch = 0  # and the last, on any machine, after which it has dropped its contexts
         self.unchecked = bool(settings.watches)  # a watched file or tool may still lack its first check
         self._key: keys.SigningKey | None = None
         self._recorded: tuple[int, Settings] | None = None
@@ -119,6 +121,10 @@ class Core:
 
     def _bear(self) -> None:
         if not self.born:
+            if self.database.on_server and (left := self.folder / "subject.db").exists():
+                message = f"{self.name} is stored in {left}, and `runtime.database` names a server that lacks it."
+                action = "Export it without that setting, and restore it with it. To begin anew, move the file away."
+                raise ConfigError("SUBJECT_NOT_MOVED", message, action=action)
             try:
                 files.make_private_folder(self.folder)
                 with self.database.tick_lock() as lock:

@@ -30,7 +30,7 @@ _VARIABLE = r"\$\{\w+\}"
 DatabaseUrl = Annotated[
     str,
     _like(
-        rf"{_VARIABLE}|postgres(ql)?://([^\s:@/]*(:{_VARIABLE})?@)?(?![^\s@]*password=(?!{_VARIABLE}))[^\s@]*",
+        rf"{_VARIABLE}|postgres(ql)?(\+\w+)?://([^\s:@/]*(:{_VARIABLE})?@)?(?![^\s@]*password=(?!{_VARIABLE}))[^\s@]*",
         "it is written like postgresql://user:${PASSWORD}@host/database, with the password in that variable",
     ),
 ]

@@ -264,7 +264,7 @@ def test_a_reader_that_keeps_the_old_pages_makes_it_partial(project, monkeypatch
         reader.execute("SELECT * FROM payload").fetchone()
         assert subject.forget(id="m1").status == "partial"
         assert subject.status().forgetting
-    assert "free pages" in project.call("forget", "--text", MARKER).out
+    assert ("dead rows" if project.database else "free pages") in project.call("forget", "--text", MARKER).out
     assert subject.forget(id="m1").status == "completed"
     assert (traces(project.data_dir), subject.status().forgetting) == ([], False)
 
@@ -303,7 +303,7 @@ def test_every_place_that_could_keep_text_is_known_to_forgetting(marked, project
     without_content = {
         "record": "body signature",
         "inbox": "kind origin state seals failure code outcome",
-        "action": "nonce state code owner",
+        "action": "nonce state code",
         "attempt": "substrate model state origin seals failure code usage",
         "receipt": "id body",
         "health": "substrate failure code action",

@@ -9,7 +9,7 @@ import signal
 import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 import pytest
@@ -17,11 +17,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cogg
-from cogg.flows import sharing
+from cogg.flows import forgetting, sharing
 from cogg.flows.resident import Resident
 from cogg.kernel.store import migrations, payloads, schema
 from cogg.kernel.store.statements import Sql
+from cogg.kernel.tick.present import context_name
 from cogg.schedules.sharing import Standing
+from cogg.substrates.llama import checkpoints
 from cogg.testing import remember, remind, speech
 from tests.kernel.test_forgetting import MARKER, marked, traces  # noqa: F401
 from tests.project import Project, wait_for
@@ -176,6 +178,39 @@ def test_a_password_comes_from_the_environment_and_is_in_no_error(project, clust
     assert traces(project.data_dir, "hunter2") == []
 
 
+def test_the_usual_spellings_of_a_url_reach_the_server(project, cluster, monkeypatch):
+    host, name = f"127.0.0.1:{cluster.port}", project.database.rpartition("/")[2]
+    monkeypatch.setenv("HOST", host)
+    monkeypatch.setenv("WHOLE", f"postgresql+asyncpg://cogg@{host}/{name}")
+    project.call("message", "Hello.")
+    for url in (
+        f"postgres://cogg@{host}/{name}",
+        f"postgresql+psycopg://cogg@${{HOST}}/{name}",
+        f"postgresql:///{name}?host={cluster.folder}&port={cluster.port}&user=admin",
+        "${WHOLE}",
+    ):
+        assert project.configure(runtime={"database": url}).open().status().tick == 1
+
+
+def test_a_role_without_privileges_is_told_so_and_not_that_the_store_is_damaged(project, other, cluster, monkeypatch):
+    cluster.ask("CREATE ROLE stranger LOGIN PASSWORD 'x'")
+    other.configure(runtime={"database": "${URL}"})
+    monkeypatch.setenv("URL", project.database.replace("cogg@", "stranger:x@"))
+    assert "permission denied for database" in other.call("message", "Hello.").err
+    project.call("message", "Hello.")
+    assert "permission denied for schema cogg_physalia. Connect as the role" in other.call("status").err
+
+
+def test_naming_a_server_does_not_replace_a_subject_that_is_still_in_sqlite(project, tmp_path):
+    project.configure(runtime={"database": None})
+    project.call("message", "One.")
+    project.call("export", file := str(tmp_path / "moving.cogg"))
+    project.configure()
+    assert "restore it" in project.call("message", "Too early.").err
+    assert project.call("restore", file).code == 0
+    assert project.open().message("Two.").tick == 2
+
+
 def test_the_server_can_plan_every_prebuilt_statement(project, cluster):
     project.call("message", "Hello.")
     for module in pkgutil.walk_packages(cogg.kernel.__path__, "cogg.kernel."):
@@ -203,7 +238,30 @@ def test_forgotten_text_is_in_no_file_of_the_database(marked, project, cluster):
     done = subject.forget(text=MARKER)
     assert (done.status, traces(cluster.files(project.database))) == ("completed", [])
     assert any("write-ahead log" in it for it in done.out_of_reach)
+    assert [it.surface for it in done.surfaces if "wal" in it.surface] == []
     assert MARKER not in cluster.log.read_text()
+
+
+@pytest.mark.parametrize("resident", [False, True])
+def test_another_machine_drops_its_kv_once_for_each_erasure(project, other, monkeypatch, resident):
+    monkeypatch.setattr(forgetting, "_FOLLOW_EVERY", 0.02)
+    subject = project.open()
+    subject.message(MARKER)
+    hand_over_keys(project, other)
+    with project.enter_context(cogg.open(project.config)).assembly.core("physalia").read() as tx:
+        context = other.data_dir / "contexts" / context_name(tx.state)
+    (checkpoints.lineage(context) / "mind.kv").write_text(MARKER)
+    other.open().message("Nothing is forgotten yet.")
+    with closing(Resident(other.config)) if resident else nullcontext():
+        assert traces(other.data_dir)
+        subject.forget(text=MARKER)
+        if not resident:
+            other.open().message("Hello.")
+        wait_for((other.store.parent / "epoch").exists)
+    assert traces(other.data_dir) == []
+    (newer := checkpoints.lineage(context) / "mind.kv").touch()
+    other.open().message("After a restart.")
+    assert newer.exists()
 
 
 def test_an_old_snapshot_anywhere_in_the_database_makes_an_erasure_partial(project, cluster, monkeypatch):

@@ -11,13 +11,14 @@ from urllib.parse import quote
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from cogg.kernel.failures import ConfigError, FailureClass, StoreError
+from cogg.kernel.failures import CoggError, ConfigError, FailureClass, StoreError
 from cogg.kernel.store.database import busy, damaged, unwritable
 
 Connection = psycopg.Connection[Any]
 
 _OLDEST = 14  # the first with `idle_session_timeout`
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_DRIVER = re.compile(r"^postgres(ql)?\+\w+://")  # as SQLAlchemy and Prefect write it
 _RESTART_TRIES, _RESTART_PAUSE = 40, 0.25
 _DEFAULTS: dict[str, Any] = {
     "application_name": "cogg",
@@ -61,8 +62,8 @@ class Address:
             raise _unusable(f"the environment variable {unset[0]} is not set")
         whole = _VARIABLE.fullmatch(self._url)
         try:
-            url = os.environ[whole[1]] if whole else _VARIABLE.sub(lambda it: quote(os.environ[it[1]], ""), self._url)
-            given = conninfo_to_dict(url)
+            url = os.environ[whole[1]] if whole else _VARIABLE.sub(_filled, self._url)
+            given = conninfo_to_dict(_DRIVER.sub("postgresql://", url))
         except (psycopg.Error, ValueError):
             given = None
         # A password with a bare `@` or `/` spills into these, which errors quote.
@@ -94,11 +95,19 @@ def unreachable(message: str) -> StoreError:
     return StoreError(FailureClass.DEPENDENCY_FAILED, "STORE_UNREACHABLE", message, action=action, retry_after=5)
 
 
-def _translated(error: psycopg.Error, where: str) -> StoreError:
+def _filled(variable: re.Match[str]) -> str:
+    """A variable's value, escaped. One that stands for the host may bring its port."""
+    is_host = variable.string[: variable.start()].endswith("@")
+    return quote(os.environ[variable[1]], safe=":,[]" if is_host else "")
+
+
+def _translated(error: psycopg.Error, where: str) -> CoggError:
     state, problem = error.sqlstate or "", error.diag.message_primary or str(error).partition("\n")[0]
     if is_lost(error):
         return unreachable("The connection to PostgreSQL was lost. The step was stored whole, or not at all.")
-    if state.startswith(("53", "58", "25006", "42501")):  # resources, I/O, a read-only replica, privileges
+    if state == "42501":
+        return _unusable(f"{problem}. Connect as the role that owns the database and cogg's schemas in it")
+    if state.startswith(("53", "58", "25006")):  # resources, I/O, a read-only replica
         return unwritable(where, problem)
     if state in ("55P03", "40P01", "57014"):
         return busy(where)

@@ -58,9 +58,10 @@ class _Held(threading.local):
 class PostgresDatabase(Database):
     """Once a thread has lost a lock, each of its transactions is refused until it has left the lock's block."""
 
+    on_server = True
     beyond_erasure = (
         "PostgreSQL's write-ahead log, WAL archives, replicas and backups",
-        "the KV checkpoints and memory of workers on other machines",
+        "the KV on other machines, until a worker or a tick there has noticed",
     )
 
     def __init__(self, server: "Server", subject: str | None) -> None:
@@ -198,6 +199,8 @@ class PostgresDatabase(Database):
     def _open_on(self, session: Session) -> None:
         if self._opened_on is session:
             return
+        # Named in full, since a search path would hide a schema that this role may not use, and not say why.
+        session.ask(f"SELECT FROM {self.schema}.alembic_version")
         in_use = key(self.schema, "in use")
         locks.wait_for(lambda: session.ask(f"SELECT pg_try_advisory_lock_shared({in_use})")[0], bool, _POLL)
         try:
