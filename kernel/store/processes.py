@@ -11,7 +11,7 @@ from cogg.kernel.store.database import unwritable
 
 
 def new_number() -> int:
-    return 1 + secrets.randbits(52)  # never 0, and exact in any reader of an export's JSON
+    return 1 + secrets.randbits(46)  # never 0, and among the numbers that an export may hold
 
 
 class Processes:
