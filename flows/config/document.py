@@ -29,7 +29,7 @@ class _Loader(yaml.BaseLoader):
 
     _nodes = 0
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         self._nodes += index is not None  # keys have none
         if self._nodes > MAX_NODES:
             raise DocumentError(self.line + 1, _TOO_MANY)
