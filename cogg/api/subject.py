@@ -54,9 +54,16 @@ class Subject(Memory, media.Perceiving, Recall, Steps, Believing, Acting, Invoki
         self._ticker = ticker
         self._core = assembly.core(name)
 
-    def submit(self, text: str = "", *, key: str | None = None, attach: Sequence[texts.Attached] = ()) -> str:
+    def submit(
+        self,
+        text: str = "",
+        *,
+        key: str | None = None,
+        attach: Sequence[texts.Attached] = (),
+        allow_self_update: bool = False,
+    ) -> str:
         """Store a message, and return its occasion's id. Sending a key again stores nothing new."""
-        return self._accepted(media.submit(self._core, text, attach, key=key))
+        return self._accepted(media.submit(self._core, text, attach, key=key, self_update=allow_self_update))
 
     def event(self, text: str, *, key: str | None = None) -> str:
         """Store something that a program observed. Unlike a person's message, its tick is bound by every limit."""

@@ -33,9 +33,8 @@ def message(
     with options.open() as subject:
         said = texts.read(sys.stdin.buffer, "stdin").strip("\n") if text == "-" else text
         if no_wait:
-            occasion, now = subject.submit(said, key=key, attach=attach), subject.status()
-            if allow_self_update:
-                subject.grant_self_update(occasion)
+            occasion = subject.submit(said, key=key, attach=attach, allow_self_update=allow_self_update)
+            now = subject.status()
             stored = TickResult(
                 status=TickStatus.WAITING,
                 subject=subject.name,

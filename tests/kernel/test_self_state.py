@@ -56,3 +56,14 @@ def test_a_host_keeps_commitments_from_the_command_line(project):
 def test_a_commitment_that_is_not_open_is_named(project):
     ran = project.call("self", "commit", "roses", "--state", "fulfilled")
     assert (ran.code, "no open commitment 'roses'" in ran.err) == (2, True)
+
+
+def test_a_message_that_is_only_stored_is_granted_as_it_is_stored(project, subject, script):
+    script.answers(UPDATE)
+    subject.submit("Take on the garden.", allow_self_update=True)
+    assert subject.tick().kind == "self_update"
+    send = ("message", "--no-wait", "--allow-self-update", "--key", "once", "Hello.", "--json")
+    first = project.call(*send).json["occasion"]
+    project.call("tick")
+    again = project.call(*send)
+    assert (again.code, again.json.get("occasion")) == (0, first)
