@@ -18,7 +18,7 @@ from cogg.kernel.chain.archive import Header, Reader
 from cogg.kernel.chain.records import Entry, KeyChange
 from cogg.kernel.chain.verify import Verification
 from cogg.kernel.core import Core
-from cogg.kernel.failures import CoggError, ConfigError, FailureClass, StoreError
+from cogg.kernel.failures import CoggError, ConfigError, FailureClass, StoreError, unreadable
 from cogg.kernel.memory import index
 from cogg.kernel.settings import Settings
 from cogg.kernel.store import files, schema, search
@@ -117,7 +117,7 @@ def _reading(path: Path, progress: Progress | None) -> Iterator[Reader]:
     try:
         file = path.open("rb")
     except OSError as error:
-        raise ConfigError("FILE_UNREADABLE", f"Cannot read {path}: {error.strerror}.") from None
+        raise unreadable(path, error) from None
     with file:
         yield Reader(path, file, progress)
 

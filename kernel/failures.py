@@ -104,6 +104,11 @@ def denied(code: str, message: str, action: str | None = None) -> CoggError:
     return CoggError(FailureClass.POLICY_DENIED, code, message, action=action)
 
 
+def unreadable(path: object, error: Exception) -> ConfigError:
+    why = error.strerror if isinstance(error, OSError) else error
+    return ConfigError("FILE_UNREADABLE", f"Cannot read {path}: {why}.")
+
+
 def explain(error: ValidationError) -> str:
     """Say on one line which fields are wrong, without repeating their values."""
     problems = [

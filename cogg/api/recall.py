@@ -12,7 +12,7 @@ from cogg.flows.assembly import Assembly
 from cogg.kernel.beliefs import standing
 from cogg.kernel.beliefs.reading import Reading
 from cogg.kernel.core import Core
-from cogg.kernel.failures import CoggError, ConfigError
+from cogg.kernel.failures import CoggError, ConfigError, unreadable
 from cogg.kernel.memory import importing, recall, vectors
 from cogg.kernel.memory.importing import Imported, Said
 from cogg.kernel.seam.embedder import Embedder
@@ -73,7 +73,7 @@ class Recall:
         try:
             file = Path(path).open("rb")  # noqa: SIM115 (only a failure to open it is the file's)
         except OSError as error:
-            raise ConfigError("FILE_UNREADABLE", f"Cannot read {path}: {error.strerror}.") from None
+            raise unreadable(path, error) from None
         with file:
             if not file.seekable():  # a pipe can be read only once
                 return importing.run(self._core, self._read(file, path, progress, lambda count: (count, None)))

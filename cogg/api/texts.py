@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from cogg.kernel.failures import ConfigError
+from cogg.kernel.failures import ConfigError, unreadable
 from cogg.kernel.inbox import MAX_TEXT
 
 
@@ -34,8 +34,7 @@ def read_bytes(path: File, most: int) -> bytes:
         with Path(path).open("rb") as file:
             return file.read(most)
     except (OSError, ValueError) as error:
-        why = error.strerror if isinstance(error, OSError) else error
-        raise ConfigError("FILE_UNREADABLE", f"Cannot read {path}: {why}.") from None
+        raise unreadable(path, error) from None
 
 
 def decode(content: bytes, name: str, *, action: str = "If it is text, save it as UTF-8.") -> str:
