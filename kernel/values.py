@@ -18,6 +18,7 @@ from pydantic import (
 from pydantic_core import core_schema
 
 MAX_DURATION = timedelta(days=36_500)
+VARIABLE = re.compile(r"\$\{(\w+)\}")  # in cogg.yaml, it stands for a variable of the environment
 
 _UNITS = {"w": 604_800_000, "d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
 _PART = r"([0-9]{1,12}(?:\.[0-9]{1,9})?) ?(ms|[wdhms]) ?"

@@ -1,8 +1,9 @@
 """Sending a notification through Apprise."""
 
 import os
-from string import Template
 from typing import Any
+
+from cogg.kernel.values import VARIABLE
 
 
 def problem(url: str) -> str | None:
@@ -27,7 +28,4 @@ def send(url: str, title: str, text: str) -> bool:
 def _service(url: str) -> Any:
     import apprise
 
-    names = (name for name in Template(url).get_identifiers() if f"${{{name}}}" in url)
-    for name in names:
-        url = url.replace(f"${{{name}}}", os.environ[name])
-    return apprise.Apprise.instantiate(url)
+    return apprise.Apprise.instantiate(VARIABLE.sub(lambda it: os.environ[it[1]], url))

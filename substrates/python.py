@@ -21,7 +21,7 @@ from cogg.kernel.seam.present import Present
 from cogg.kernel.seam.substrate import Answer, Call, Price, Profile, Substrate, SubstrateError, Usage
 from cogg.kernel.values import Amount
 from cogg.substrates import bounded
-from cogg.substrates.settings import Site, SubstrateSettings
+from cogg.substrates.settings import FUNCTION, Site, SubstrateSettings
 
 _NOTHING_USED = Usage()
 _importing = threading.RLock()
@@ -30,7 +30,7 @@ _importing = threading.RLock()
 class PythonSettings(SubstrateSettings):
     kind: Literal["python"] = Field(description="A Python function, run in cogg's own process.")
     call: str = Field(
-        pattern=r"^[\w.]+:[\w.]+$", description="`module:function`. The module is looked for beside cogg.yaml first."
+        pattern=FUNCTION, description="`module:function`. The module is looked for beside cogg.yaml first."
     )
     price: Price | None = Field(None, description="Per million of the tokens that the function reports.")
     max_cost_per_call: Amount = Field(0, description="Reserved before each call. Default: the most it has reported.")

@@ -11,6 +11,8 @@ from cogg.kernel.seam.substrate import USUAL_CAPABILITIES, Capability, Substrate
 from cogg.kernel.values import Amount, Duration, Frozen, Positive
 from cogg.substrates.residency import Residency
 
+FUNCTION = r"^[\w.]+:[\w.]+$"  # module:function
+
 
 @dataclass(frozen=True, slots=True)
 class Site:

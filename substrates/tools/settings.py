@@ -9,9 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from cogg.kernel.seam.tools import Toolbox
 from cogg.kernel.values import Duration, Frozen, Storable
-from cogg.substrates.settings import Site
-
-FUNCTION = r"^[\w.]+:[\w.]+$"
+from cogg.substrates.settings import FUNCTION, Site
 
 Text = Annotated[str, Storable]
 

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from urllib.parse import quote
 
+from cogg.kernel.values import VARIABLE
 from cogg.substrates.servers.keys import SHORTEST_SECRET
 
 
@@ -15,7 +16,7 @@ class Secrets:
 
     def fill(self, text: str) -> str:
         """Raises `LookupError` for a variable that is not set."""
-        return re.sub(r"\$\{(\w+)\}", self._value, text)
+        return VARIABLE.sub(self._value, text)
 
     def hide(self, text: str) -> str:
         for secret in sorted(self._hidden, key=len, reverse=True):
