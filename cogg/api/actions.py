@@ -1,16 +1,16 @@
 """The part of a subject that decides on its actions, and keeps its self-state."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from cogg.api.arguments import checked, whole_number
+from cogg.api.part import Part
 from cogg.kernel import inbox, operations, selfhood
 from cogg.kernel.actions import book, decisions
 from cogg.kernel.actions.book import ActionStatus
 from cogg.kernel.actions.decisions import Cancellation
 from cogg.kernel.actions.grants import Grant, grant_of
 from cogg.kernel.chain.records import Ruling
-from cogg.kernel.core import Core
 from cogg.kernel.failures import ConfigError
 from cogg.kernel.seam.proposal import Commitment, SelfUpdate
 from cogg.kernel.seam.tools import ActionState
@@ -27,11 +27,7 @@ class GrantedTool(Frozen):
     parameters: dict[str, Any]  # a JSON Schema
 
 
-class Acting:
-    _core: Core
-    _changed: Callable[[], None]
-    _settle: Callable[[int], TickResult]
-
+class Acting(Part):
     def tools(self) -> tuple[GrantedTool, ...]:
         """The tools that it is granted. This starts their servers."""
         grants = self._core.settings.tools

@@ -1,19 +1,19 @@
 """The part of a subject that takes claims and gives beliefs."""
 
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated
 
 from pydantic import BeforeValidator, StrictInt
 
 from cogg.api.arguments import checked, whole_number
+from cogg.api.part import Part
 from cogg.kernel import clock, operations
 from cogg.kernel.beliefs import claims, merges
 from cogg.kernel.beliefs.merges import MergeDecision
 from cogg.kernel.beliefs.projection import Belief
 from cogg.kernel.beliefs.succession import Policy
-from cogg.kernel.core import Core
 from cogg.kernel.seam.proposal import Claim, Name, Note, written_time
 from cogg.kernel.values import Frozen, Moment
 from cogg.kernel.views import beliefs, memory
@@ -47,10 +47,7 @@ class Request(Frozen):
         return Viewpoint(clock.instant(self.at) if self.at else None, self.as_of, self.contexts, self.policy)
 
 
-class Believing:
-    _core: Core
-    _changed: Callable[[], None]
-
+class Believing(Part):
     def claim(
         self,
         subject: str,

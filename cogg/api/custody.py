@@ -1,29 +1,22 @@
 """The part of a subject that forgets, and that moves it and its key."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from cogg.api import texts
+from cogg.api.part import Part
 from cogg.flows import forgetting
-from cogg.flows.assembly import Assembly
 from cogg.flows.forgetting import Forgetting
 from cogg.kernel import carrying
 from cogg.kernel.carrying import Carried
 from cogg.kernel.chain import rotation
 from cogg.kernel.chain.rotation import KeyStatus
 from cogg.kernel.chain.verify import Verification
-from cogg.kernel.core import Core
 from cogg.kernel.erasure.plan import Scope, Selector
 from cogg.kernel.failures import ConfigError
 from cogg.kernel.values import Progress
 
 
-class Custody:
-    name: str
-    _assembly: Assembly
-    _core: Core
-    _changed: Callable[[], None]
-
+class Custody(Part):
     def forget(
         self,
         *,

@@ -1,14 +1,14 @@
 """The part of a subject that other programs invoke and follow, under the rules of the Cognitive ABI."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from cogg.api import media, texts
 from cogg.api.admission import Requirements
 from cogg.api.arguments import whole_number
 from cogg.api.feeds import ExecutionFeed, SubjectFeed
+from cogg.api.part import Part
 from cogg.kernel import operations
-from cogg.kernel.core import Core
 from cogg.kernel.seam.present import OccasionKind
 from cogg.kernel.store.tables import Inbox
 from cogg.kernel.tick.results import TickResult
@@ -25,11 +25,7 @@ class Admitted(NamedTuple):
     constraints: tuple[str, ...]
 
 
-class Invoking:
-    _core: Core
-    _changed: Callable[[], None]
-    _settle: Callable[[int], TickResult]
-
+class Invoking(Part):
     def invoke(
         self,
         kind: OccasionKind,

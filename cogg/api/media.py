@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cogg.api import texts
 from cogg.api.arguments import whole_number
+from cogg.api.part import Part
 from cogg.kernel import inbox, operations
 from cogg.kernel.core import Core
 from cogg.kernel.failures import ConfigError
@@ -19,9 +20,7 @@ _LONGEST_NAME = 200
 _KINDS = f"cogg takes UTF-8 text, and these formats: {', '.join(it.extension for it in formats.FORMATS.values())}."
 
 
-class Perceiving:
-    _core: Core
-
+class Perceiving(Part):
     def media(self, limit: int = 20, *, before: int | None = None) -> MediaList:
         """The images and recordings that were sent, newest first; or those before an id."""
         before = 2**53 if before is None else whole_number("before", before)

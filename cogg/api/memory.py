@@ -1,11 +1,11 @@
 """The part of a subject that reads and changes its memory."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 
 from cogg.api.arguments import checked, whole_number
+from cogg.api.part import Part
 from cogg.kernel import operations
-from cogg.kernel.core import Core
 from cogg.kernel.seam.proposal import Note, NoteType
 from cogg.kernel.values import Count, Frozen
 from cogg.kernel.views import memory
@@ -19,10 +19,7 @@ class Request(Frozen):
     before: Count | None
 
 
-class Memory:
-    _core: Core
-    _changed: Callable[[], None]
-
+class Memory(Part):
     def notes(
         self,
         *,

@@ -8,10 +8,9 @@ from pathlib import Path
 
 from cogg.api import texts, transcripts
 from cogg.api.arguments import whole_number
-from cogg.flows.assembly import Assembly
+from cogg.api.part import Part
 from cogg.kernel.beliefs import standing
 from cogg.kernel.beliefs.reading import Reading
-from cogg.kernel.core import Core
 from cogg.kernel.failures import CoggError, ConfigError, unreadable
 from cogg.kernel.memory import importing, recall, vectors
 from cogg.kernel.memory.importing import Imported, Said
@@ -29,10 +28,7 @@ class Recalled(Frozen):
     warning: str | None = None  # why they were not, if they should have been
 
 
-class Recall:
-    _assembly: Assembly
-    _core: Core
-
+class Recall(Part):
     def recall(self, query: str, limit: int = 10) -> Recalled:
         """The turns and notes that bear on the query. If none do, there are none."""
         limit = min(whole_number("limit", limit), recall.MOST)

@@ -1,12 +1,11 @@
 """The tick's own steps, for a host that approves each transition itself: admit, respond, commit."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from cogg.flows.assembly import Assembly
+from cogg.api.part import Part
 from cogg.flows.perceiving import observed
 from cogg.flows.step import call
-from cogg.kernel.core import Core
 from cogg.kernel.failures import CoggError, ConfigError, FailureClass, StoreError
 from cogg.kernel.seam.evidence import Evidence, Packet, parse_evidence
 from cogg.kernel.seam.present import Present
@@ -30,12 +29,7 @@ class Admission:
     _emission: Emission | None = field(default=None, repr=False)
 
 
-class Steps:
-    name: str
-    _assembly: Assembly
-    _core: Core
-    _changed: Callable[[], None]
-
+class Steps(Part):
     def bind(self, packets: Iterable[Packet], *, occasion: str | None = None) -> Evidence:
         """Bind packets to the current head and to an occasion: by default the first that is held, or else the next."""
         now = status(self._core)

@@ -5,10 +5,8 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from cogg.api.arguments import checked
-from cogg.api.ticker import Ticker
-from cogg.flows.assembly import Assembly
+from cogg.api.part import Part
 from cogg.flows.watching import check_watches
-from cogg.kernel.core import Core
 from cogg.kernel.failures import ConfigError
 from cogg.kernel.seam.proposal import Wake
 from cogg.kernel.seam.watch import Condition, kind_of
@@ -16,12 +14,7 @@ from cogg.kernel.watches import conditions, declared, hosting, polls
 from cogg.kernel.watches.hosting import WatchStatus
 
 
-class Watches:
-    name: str
-    _core: Core
-    _assembly: Assembly
-    _ticker: Ticker
-
+class Watches(Part):
     def watch(
         self,
         reason: str,
@@ -51,7 +44,7 @@ class Watches:
         added = hosting.add(self._core, wake, excerpt=excerpt)
         if added.condition.source.polled:
             check_watches(self._assembly.seat(self.name), only_new=True)
-        self._ticker.changed(self.name)
+        self._changed()
         return added
 
     def watches(self) -> tuple[WatchStatus, ...]:
@@ -59,7 +52,7 @@ class Watches:
 
     def cancel_watch(self, key: str) -> None:
         hosting.cancel(self._core, key)
-        self._ticker.changed(self.name)
+        self._changed()
 
 
 def _condition(given: Condition | Mapping[str, object] | None) -> Condition | None:
