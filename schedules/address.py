@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, field
 
+HOST = "127.0.0.1"  # of the server that `cogg up` starts
 NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",

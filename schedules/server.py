@@ -10,9 +10,8 @@ from pathlib import Path
 from cogg.kernel import clock
 from cogg.kernel.store import files, locks
 from cogg.schedules import ports
-from cogg.schedules.address import NO_TELEMETRY, Address
+from cogg.schedules.address import HOST, NO_TELEMETRY, Address
 
-HOST = "127.0.0.1"
 RETENTION_DAYS = 14
 GRACE = 5  # seconds in which the server may stop by itself
 _LONGEST_LOG = 1_000_000

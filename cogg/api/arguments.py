@@ -2,11 +2,18 @@
 
 from typing import TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from cogg.kernel.failures import ConfigError, explain
+from cogg.kernel.values import Frozen
 
 M = TypeVar("M", bound=BaseModel)
+
+
+class Body(Frozen):
+    """The body of a request. FastAPI warns about one that is not built yet."""
+
+    model_config = ConfigDict(defer_build=False)
 
 
 def checked(model: type[M], /, **fields: object) -> M:

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
+from cogg.api.arguments import Body
 from cogg.api.texts import Attachment
-from cogg.api.ticker import Body
 from cogg.kernel.failures import ConfigError, explain
 
 MAX_MESSAGES = 100_000

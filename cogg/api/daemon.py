@@ -11,15 +11,15 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
-from urllib.parse import urlsplit
 
 from cogg.api import logs, presence
 from cogg.api.chores import Embedding, Preparing
+from cogg.api.orchestrator import outside_server
 from cogg.api.presence import Claim, Presence
 from cogg.api.runtime import Runtime
 from cogg.api.sessions import Sessions
 from cogg.api.subject import Subject
-from cogg.api.ticker import Ticker, TickRequest, named_server
+from cogg.api.ticker import Ticker, TickRequest
 from cogg.flows import ahead, deploying, dispatch, watching
 from cogg.flows.config.load import Project, find, load
 from cogg.flows.config.runtime import RuntimeSettings
@@ -32,7 +32,7 @@ from cogg.kernel.seam.evidence import Evidence
 from cogg.kernel.store.tables import Inbox
 from cogg.kernel.tick.results import TickResult, TickStatus
 from cogg.schedules import ports, server
-from cogg.schedules.address import Address, hush
+from cogg.schedules.address import HOST, Address, hush
 from cogg.schedules.loop import Loop
 
 if TYPE_CHECKING:
@@ -270,7 +270,7 @@ class Daemon(Ticker):
             target.start()
             os.environ["PREFECT_HOME"] = str(data_dir / "prefect")
             bypassed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
-            os.environ["no_proxy"] = ",".join(filter(None, (bypassed, server.HOST)))
+            os.environ["no_proxy"] = ",".join(filter(None, (bypassed, HOST)))
             log.info("Starting Prefect.")
         hush()
         from cogg.api.conductor import Conductor
@@ -287,13 +287,6 @@ class Daemon(Ticker):
             deploying.write_prefect_file(self._assembly.project)
         except (CoggError, OSError) as error:
             log.warning("prefect.yaml is not up to date: %s", error)
-
-
-def outside_server(runtime: RuntimeSettings) -> str | None:
-    """The user's own server. PREFECT_API_URL is not one when it points at the server that `cogg up` starts."""
-    url = named_server(runtime)
-    own = (f"{host}:{runtime.prefect.port}" for host in (server.HOST, "localhost"))
-    return None if url and not runtime.prefect.api_url and urlsplit(url).netloc in own else url
 
 
 def _fixed(runtime: RuntimeSettings) -> tuple[object, ...]:

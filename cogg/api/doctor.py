@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from cogg.api import presence
-from cogg.api.daemon import outside_server
+from cogg.api.orchestrator import outside_server
 from cogg.flows import deploying
 from cogg.flows.assembly import Assembly
 from cogg.flows.config.load import Project, load
@@ -17,7 +17,7 @@ from cogg.kernel.failures import CoggError, ConfigError
 from cogg.kernel.values import Frozen
 from cogg.kernel.views.status import Lifecycle, status
 from cogg.schedules import ports, server
-from cogg.schedules.address import Address, hush
+from cogg.schedules.address import HOST, Address, hush
 from cogg.substrates import notify
 
 _LEAST_FREE = 100 * 2**20
@@ -122,7 +122,7 @@ def _prefect(project: Project) -> str:
         return f"the server of `cogg up` answers at {daemon.prefect_api_url}"
     if url := outside_server(runtime):
         return _outside(project, Address(url))
-    ports.take(server.HOST, runtime.prefect.port, setting="runtime.prefect").close()
+    ports.take(HOST, runtime.prefect.port, setting="runtime.prefect").close()
     return f"`cogg up` will start a server on port {runtime.prefect.port}"
 
 

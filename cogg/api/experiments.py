@@ -7,8 +7,9 @@ from contextlib import AbstractContextManager, nullcontext
 from datetime import timedelta
 from pathlib import Path
 
-from cogg.api import presence, ticker
+from cogg.api import presence
 from cogg.api.arguments import checked
+from cogg.api.orchestrator import named_server, profile_server
 from cogg.api.runtime import Runtime
 from cogg.flows.config.load import Project
 from cogg.flows.experiments.experiment import experiment
@@ -78,11 +79,11 @@ def _steps(project: Project, name: Name) -> AbstractContextManager[Step]:
     runtime, daemon = project.config.runtime, presence.find(project.data_dir)
     if runtime.orchestrator == "direct":
         return nullcontext(call)
-    url, auth, alone = ticker.named_server(runtime), None, "prefect" not in sys.modules
+    url, auth, alone = named_server(runtime), None, "prefect" not in sys.modules
     if not url and daemon and daemon.prefect_api_url:
         url, auth = daemon.prefect_api_url, presence.read_secret(project.data_dir, presence.PREFECT_AUTH)
     elif not url and runtime.orchestrator == "prefect":
-        url = ticker.profile_server()
+        url = profile_server()
     if not (url and Address(url).answers()):
         return nullcontext(call)
     hush()

@@ -1,21 +1,21 @@
 """Where the ticks that a caller asks for are run: in `cogg up`, here as a flow run, or here as plain calls."""
 
 import logging
-import os
 import sys
 import threading
 from typing import TYPE_CHECKING
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from cogg.api import presence
+from cogg.api.arguments import Body
+from cogg.api.orchestrator import named_server, profile_server
 from cogg.flows.assembly import Assembly
-from cogg.flows.config.runtime import RuntimeSettings
 from cogg.flows.tick import tick
 from cogg.kernel import clock
 from cogg.kernel.seam.evidence import Evidence
 from cogg.kernel.tick.results import TickResult
-from cogg.kernel.values import Frozen, Positive
+from cogg.kernel.values import Positive
 from cogg.schedules.address import Address, hush
 
 if TYPE_CHECKING:
@@ -24,12 +24,6 @@ if TYPE_CHECKING:
 _PAUSE = 30  # seconds for which a server that did not answer is not asked again
 
 log = logging.getLogger(__name__)
-
-
-class Body(Frozen):
-    """The body of a request. FastAPI warns about one that is not built yet."""
-
-    model_config = ConfigDict(defer_build=False)
 
 
 class TickRequest(Body):
@@ -99,15 +93,3 @@ class Ticker:
                         "No Prefect server %s, so ticks run directly.", f"answers at {url}" if url else "is set"
                     )
             return self._recorder
-
-
-def named_server(runtime: RuntimeSettings) -> str | None:
-    return runtime.prefect.api_url or os.environ.get("PREFECT_API_URL") or None
-
-
-def profile_server() -> str | None:
-    """The server of Prefect's active profile."""
-    hush()
-    from prefect.settings import get_current_settings
-
-    return get_current_settings().api.url

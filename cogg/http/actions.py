@@ -7,9 +7,9 @@ from pydantic import StrictBool
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import Response
 
+from cogg.api.arguments import Body
 from cogg.api.daemon import Daemon
 from cogg.api.subject import Subject
-from cogg.api.ticker import Body
 from cogg.http import replies
 from cogg.http.paging import Cursor, Limit, Page, cut, first
 from cogg.http.replies import Prefer, Waiting

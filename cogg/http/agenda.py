@@ -7,8 +7,8 @@ from typing import Annotated, Self
 from fastapi import APIRouter, Query
 from pydantic import StrictBool, model_validator
 
+from cogg.api.arguments import Body
 from cogg.api.daemon import Daemon
-from cogg.api.ticker import Body
 from cogg.http.paging import Cursor, Limit, Page, cut, first
 from cogg.kernel.seam.proposal import Cron, Key, LocalTime, Reason
 from cogg.kernel.seam.watch import Condition

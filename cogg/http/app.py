@@ -9,8 +9,8 @@ from pydantic import Field
 from starlette.responses import Response
 
 from cogg.api.admission import ABI_VERSION
+from cogg.api.arguments import Body
 from cogg.api.daemon import Daemon
-from cogg.api.ticker import Body
 from cogg.http import actions, agenda, completions, errors, invocations, memory, metrics, page, skills, subjects
 from cogg.http.guard import PUBLIC, Guard
 from cogg.http.replies import Waiting

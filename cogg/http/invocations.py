@@ -12,11 +12,11 @@ from starlette.concurrency import run_in_threadpool
 from starlette.responses import Response, StreamingResponse
 
 from cogg.api.admission import Requirements
+from cogg.api.arguments import Body
 from cogg.api.daemon import Daemon
 from cogg.api.invocations import Admitted
 from cogg.api.subject import OPERATOR_REASON, Subject
 from cogg.api.texts import Attachment
-from cogg.api.ticker import Body
 from cogg.http import errors, replies, streams
 from cogg.http.replies import Prefer, Waiting
 from cogg.kernel import clock

@@ -8,9 +8,9 @@ from fastapi import APIRouter, Path, Query
 from pydantic import Field, StrictBool
 from starlette.responses import Response
 
+from cogg.api.arguments import Body
 from cogg.api.daemon import Daemon
 from cogg.api.recall import Recalled
-from cogg.api.ticker import Body
 from cogg.flows.forgetting import Forgetting
 from cogg.http.paging import Cursor, Limit, Page, cut, first, newest
 from cogg.kernel.beliefs.projection import Belief

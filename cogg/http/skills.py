@@ -7,8 +7,8 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query
 from pydantic import StrictBool
 
+from cogg.api.arguments import Body
 from cogg.api.daemon import Daemon
-from cogg.api.ticker import Body
 from cogg.http.paging import Cursor, Limit, Page, newest
 from cogg.kernel.seam.proposal import Key
 from cogg.kernel.skills.records import Observer, Result

@@ -9,9 +9,10 @@ from pydantic import Field
 from starlette.responses import Response
 
 from cogg.api import roster
+from cogg.api.arguments import Body
 from cogg.api.daemon import Daemon
 from cogg.api.roster import Described
-from cogg.api.ticker import Body, TickRequest
+from cogg.api.ticker import TickRequest
 from cogg.flows.config.models import Name
 from cogg.flows.config.roster import Made
 from cogg.http.paging import Cursor, Limit, Page, cut, first
