@@ -52,7 +52,12 @@ def cited(core: Core, draft: Draft, proposal: Proposal) -> list[str]:
     """The earlier turns that it rests on. A note stands for what it was learned from, so the two count once."""
     handles = {handle for note in proposal.notes for handle in (*note.sources, *note.any_of)}
     handles.update(proposal.sources, proposal.action.sources if proposal.action else ())
-    waiting = {items.number(handle) for handle in handles - {draft.present.occasion.handle}}
+    present = draft.present
+    # What a member was not shown is a guess, and must not win it a tie.
+    parts = (present, *present.blocks)
+    known = {item.id for part in parts for item in (*part.pinned, *part.recent, *part.memory)}
+    known.update(block.occasion.handle or "" for block in present.blocks[:-1])
+    waiting = {items.number(handle) for handle in handles & known}
     if not waiting:
         return []
     seen, roots = set(waiting), []

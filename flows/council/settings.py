@@ -39,7 +39,9 @@ def _member(value: object) -> object:
 class Council(Frozen):
     members: dict[str, Annotated[Member, BeforeValidator(_member, json_schema_input_type=Member | Role | None)]] = (
         Field(
-            min_length=2, max_length=MOST_MEMBERS, description="Substrates, each with its role. Ties go to the first."
+            min_length=2,
+            max_length=MOST_MEMBERS,
+            description="Substrates, each with its role. Their order breaks ties.",
         )
     )
     rounds: Positive = Field(

@@ -29,7 +29,11 @@ def experiment(
     def busy() -> bool:
         raise ConfigError("ALREADY_RUNNING", f"{plan.name} is already running in {folder}.")
 
-    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        message = f"The folder {folder} cannot be made: {error.strerror}."
+        raise ConfigError("INVALID_ARGUMENT", message, action="Give another `--output`.") from None
     lab = Lab(home, like, plan, folder, step, progress)
     with locks.locked(folder / f".{plan.name}.lock", busy):
         if restart:

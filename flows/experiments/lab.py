@@ -3,6 +3,7 @@
 import math
 import shutil
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,7 @@ from cogg.flows.experiments.plan import Notebook, Plan, Row
 from cogg.flows.step import Label, Step
 from cogg.kernel import clock
 from cogg.kernel.budgets.caps import SHARED
+from cogg.kernel.budgets.ledger import Ledger
 from cogg.kernel.failures import CoggError, ConfigError, FailureClass
 from cogg.kernel.store import files
 from cogg.kernel.store.tables import Origin, Spend
@@ -42,7 +44,8 @@ class Lab:
         self._expected: int | None = None
         self._done = 0
         declared = home.project.config.substrates
-        self.notebook = Notebook(plan=plan, settings={name: fingerprint(declared[name]) for name in plan.substrates})
+        settings = {name: fingerprint(declared[name]) for name in plan.substrates}
+        self.notebook = Notebook(plan=plan, persona=self.persona, settings=settings)
 
     def resume(self) -> None:
         """Take up the notebook of an unfinished run, if there is one."""
@@ -53,8 +56,12 @@ class Lab:
             found = Notebook.model_validate_json(self._path.read_bytes())
         except ValidationError:
             found = None
-        if not found or (found.plan, found.settings) != (self.plan, self.notebook.settings):
-            message = f"{self._path} is damaged, or was begun with other options or substrate settings."
+        if not found or (found.plan, found.persona, found.settings) != (
+            self.plan,
+            self.persona,
+            self.notebook.settings,
+        ):
+            message = f"{self._path} is damaged, or was begun with other options, persona or substrate settings."
             action = "Give the same ones to go on with it, `--restart` to discard it, or another `--output`."
             raise ConfigError("OTHER_EXPERIMENT", message, action=action)
         self.notebook = found
@@ -86,7 +93,8 @@ class Lab:
         like, limits = real.subjects[self._like], real.limits_of(self._like)
         # A virtual day passes in minutes, so all of them together get the money of one.
         days = math.ceil(self.plan.duration / timedelta(days=1)) if self.plan.virtual else 1
-        money = max(0.0, min(limits.max_cost_per_day, self._allowance())) / days
+        allowance = self._allowance() + (0 if self.plan.virtual else self._billed_today())
+        money = max(0.0, min(limits.max_cost_per_day, allowance)) / days
         taken = {"persona": like.persona, "timezone": like.timezone}
         named = {name: name for name in self.plan.substrates} | dict(copies or {})
         config = Config.model_construct(
@@ -133,6 +141,11 @@ class Lab:
     def _allowance(self) -> float:
         home = self._home.core(self._like)
         return home.settings.shared_cost_per_day - math.fsum(row.cost for row in home.ledger.charges())
+
+    def _billed_today(self) -> float:
+        """This is in the project's ledger and in that of the throwaway subjects, and must count only once."""
+        with closing(Ledger(self._data_dir)) as ledger:
+            return math.fsum(row.cost for row in ledger.charges() if row.id <= self.notebook.billed)
 
     def _bill(self) -> None:
         """Enter what the throwaway subjects have spent in the project's own ledger, at the real time."""

@@ -60,6 +60,7 @@ class Notebook(Frozen):
     """An unfinished experiment: enough to go on with it."""
 
     plan: Plan
+    persona: str
     settings: dict[str, str]  # a fingerprint of each substrate's
     trials: dict[str, JsonValue] = Field(default_factory=dict)
     seconds: float = 0

@@ -1,6 +1,7 @@
 """Left alone, does a subject choose how long to sleep by the state that it is in?"""
 
 import itertools
+import math
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
@@ -32,36 +33,45 @@ def run(lab: Lab) -> Findings:
     persona = f"{lab.persona}\n\n{_ALONE}".lstrip()
     lab.declare({_SUBJECT: {"substrates": plan.substrates[:1], "persona": persona, "allow_idle_ticks": True}})
     at = start = lab.trial("start", clock.now)
-    end, minutes = start + clock.span(plan.duration), max(1, clock.span(plan.duration) // clock.MINUTE)
+    end, stopped, unanswered = start + clock.span(plan.duration), 0, 0
     for count in itertools.count(1):
-        lab.progress(min(minutes, (at - start) // clock.MINUTE), minutes)
+        _show(lab, end - at)
         if at >= end:
             break
-        at = lab.trial(f"wake {count}", partial(_next, lab, start, at, end))
-    return _findings(list(_rows(lab.seat(_SUBJECT), start)), plan.seed)
+        at, late, missed = lab.trial(f"wake {count}", partial(_next, lab, at, end))
+        end, stopped, unanswered = end + late, stopped + late, unanswered + missed
+    remarks = [f"The model gave no usable answer in {unanswered} more."] * bool(unanswered)
+    remarks += [f"The run was stopped for {stopped / clock.HOUR:.1f} h, and went on so much longer."] * bool(stopped)
+    return _findings(list(_rows(lab.seat(_SUBJECT), start)), plan.seed, remarks)
 
 
-def _next(lab: Lab, start: int, last: int, end: int) -> int:
-    """Sleep until the next tick and run it. Return the time after that."""
+def _show(lab: Lab, left: int) -> None:
+    minutes = max(1, clock.span(lab.plan.duration) // clock.MINUTE)
+    lab.progress(max(0, minutes - math.ceil(max(0, left) / clock.MINUTE)), minutes)
+
+
+def _next(lab: Lab, last: int, end: int) -> tuple[int, int, int]:
+    """Sleep until the next tick and run it.
+
+    Return the time after that, how long the tick was overdue because nothing was running, and 1 if it got no answer.
+    """
     seat, virtual = lab.seat(_SUBJECT), lab.plan.virtual
     with clock.skipped(last - clock.now() if virtual else 0):
         due = max(ahead.next_due(seat.core) or end, last)
     while not virtual and (left := min(due, end) - clock.now()) > 0:
-        lab.progress((clock.now() - start) // clock.MINUTE, max(1, (end - start) // clock.MINUTE))
+        _show(lab, end - clock.now())
         seat.stopping.wait(min(left / clock.SECOND, _NAP))
+    if due >= end:
+        return end, 0, 0
+    late = overdue if (overdue := clock.now() - due) > clock.MINUTE else 0
     with clock.skipped(due - clock.now() if virtual else 0):
-        if max(due, clock.now()) >= end:
-            return end
         result = tick(seat)
+        refused = specimen.refused(seat, result)
         # Once it has ticked, it waits out a spent budget as any subject does, and in real time an outage too.
         spent, hopeless = result.status is TickStatus.BUDGET_EXHAUSTED, result.error and not result.error.retryable
-        if (
-            result.error
-            and not specimen.refused(seat, result)
-            and (not result.tick or hopeless or (virtual and not spent))
-        ):
+        if result.error and not refused and (not result.tick or hopeless or (virtual and not spent)):
             raise specimen.failure(result)
-        return clock.now()
+        return clock.now(), late, int(refused or result.status is TickStatus.ABSTAINED)
 
 
 def _rows(seat: Seat, start: int) -> Iterator[Row]:
@@ -100,7 +110,7 @@ def _minutes(until: int | None, since: int) -> float | None:
     return None if until is None else round(max(0, until - since) / clock.MINUTE, 1)
 
 
-def _findings(rows: list[Row], seed: int) -> Findings:
+def _findings(rows: list[Row], seed: int, remarks: list[str]) -> Findings:
     chosen = [row for row in rows if row["asked_minutes"] is not None]
     asked = [number(row["asked_minutes"]) for row in chosen]
     tested = permutation.dependence(asked, {name: [number(row[name]) for row in chosen] for name in FEATURES}, seed)
@@ -133,7 +143,7 @@ def _findings(rows: list[Row], seed: int) -> Findings:
         )
     return Findings(
         question="Left alone, does the subject choose how long to sleep by the state that it is in?",
-        answer=f"{answer} It chose its next wake in {len(chosen)} of {len(rows)} ticks.",
+        answer=" ".join((answer, f"It chose its next wake in {len(chosen)} of {len(rows)} ticks.", *remarks)),
         measures=measures,
         charts=charts,
         data=rows,

@@ -31,4 +31,5 @@ def median(rows: Iterable[Row], column: str) -> float:
 
 
 def same_replies(rows: Sequence[Row], others: Sequence[Row]) -> str:
-    return out_of([one["reply"] == other["reply"] for one, other in zip(rows, others, strict=False)])
+    """Two silences are not the same reply."""
+    return out_of([one["reply"] and one["reply"] == other["reply"] for one, other in zip(rows, others, strict=False)])

@@ -385,3 +385,23 @@ def test_every_member_is_in_one_camp_and_null_is_a_candidate_once(proposals):
     assert [it.proposal for it in candidates].count(null()) == 1
     assert all(len(it.sources) == bool(it.members) for it in candidates)
     assert len(selection.majority(candidates).members) == max(len(it.members) for it in candidates)
+
+
+def test_a_member_wins_no_tie_by_citing_what_it_was_never_shown(convene):
+    (ada,), (bob,) = saying(speech("A")), scripts("bob", capabilities=())
+    bob.always(speech("B", sources=["m1", "m2"]))
+    subject = convene(ada, bob)
+    assert [subject.message(text).speech for text in ("One.", "Two.")] == ["A", "A"]
+
+
+def test_a_sitting_is_one_attempt_at_a_skill_and_all_members_are_in_its_arm(convene):
+    minds = saying(speech("A"), speech("B"), speech("C"))
+    subject = convene(*minds, subject={"skills": {"quota": 10}})
+    subject.add_skill("tea", "To brew tea, warm the pot.", family="brewing")
+    subject.open_trial("tea", seed=1)
+    for _ in range(10):
+        subject.message("How do I brew tea?")
+        shown = {any(item.key == "tea" for item in it.memory) for mind in minds for it in mind.presents[-2:]}
+        assert shown == {subject.skill_attempts("tea").attempts[-1].arm == "treatment"}
+    assert [it.tick for it in subject.skill_attempts("tea").attempts] == [*range(1, 11)]
+    assert subject.verify(rebuild=True).ok

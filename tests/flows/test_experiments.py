@@ -50,9 +50,10 @@ def paced(present, depends):
 
 anxious = lambda present: paced(present, True)
 steady = lambda present: paced(present, False)
+mute = lambda present: {"kind": "abstain", "reason": "uncertain"}
 hasty = lambda present: {"kind": "wait", "wakes": [{"kind": "after", "after": "200ms", "key": "next"}]}
 """
-NAMES = ("respond", "slow", "forgetful", "paid", "anxious", "steady", "hasty", "missing")
+NAMES = ("respond", "slow", "forgetful", "paid", "anxious", "steady", "hasty", "mute", "missing")
 
 
 @pytest.fixture
@@ -224,3 +225,45 @@ def test_a_mistake_is_named_before_anything_is_made(project, lab, arguments, pro
     ran = project.call("experiment", *arguments.split())
     assert (ran.code, problem in ran.err) == (2, True), ran.err
     assert not (project.folder / "experiments").exists()
+
+
+def stop_at(share):
+    def progress(done, total):
+        if done >= share * total:
+            raise InterruptedError
+
+    return progress
+
+
+def test_what_it_has_spent_is_counted_once_when_it_goes_on(run, lab):
+    lab(limits={"max_cost_per_day": 3}, runtime={"max_cost_per_day": 3})
+    with pytest.raises(InterruptedError):
+        run("continuity", "paid", trials=2, progress=stop_at(0.7))
+    assert run("continuity", "paid", trials=2).cost == 3
+
+
+def test_it_does_not_go_on_under_another_persona(run, lab):
+    with pytest.raises(InterruptedError):
+        run("swap", trials=2, progress=stop_at(0.1))
+    lab(subject={"persona": "You are someone else."})
+    with pytest.raises(cogg.ConfigError, match="--restart"):
+        run("swap", trials=2)
+
+
+def test_the_time_for_which_rhythm_was_stopped_is_not_part_of_its_duration(run, clock):
+    with pytest.raises(InterruptedError):
+        run("rhythm", "anxious", virtual=True, progress=stop_at(0.1))
+    clock.tick(timedelta(days=3))
+    result = run("rhythm", "anxious", virtual=True)
+    assert (len(result.data) > 20, result.answer[:3]) == (True, "Yes")
+    assert "stopped for" in result.answer
+
+
+def test_a_model_that_never_answers_is_reported_as_such(run):
+    assert "no usable answer" in run("rhythm", "mute", virtual=True).answer
+    assert {it["same reply as hot"] for it in run("continuity", "mute", trials=2).measures} == {"0/8"}
+
+
+def test_an_output_folder_that_cannot_be_made_is_named(run, project):
+    with pytest.raises(cogg.ConfigError, match="--output"):
+        run("swap", output=project.config)
