@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from cogg.kernel.actions.grants import Grant, grant_of
+from cogg.kernel.actions.grants import Grant, grant_of, misspelt
 from cogg.kernel.failures import CoggError, FailureClass, denied
 from cogg.kernel.memory import words
 from cogg.kernel.seam.proposal import Action
@@ -88,22 +88,28 @@ class Kit:
     def __init__(self, toolboxes: Mapping[str, Toolbox], grants: Mapping[str, Grant]) -> None:
         self.toolboxes = toolboxes
         self._grants = grants
-        self._known: tuple[object, Catalogue] = (([], []), NO_TOOLS)
+        self._known: tuple[object, Catalogue] = (({}, []), NO_TOOLS)
 
     def toolbox(self, tool: str) -> Toolbox | None:
         return self.toolboxes.get(tool.partition(".")[0])
 
     def catalogue(self) -> Catalogue:
         """This may start a server, so it is called outside any transaction."""
-        offers, unavailable = [], {}
+        offers, unavailable = {}, {}
         for name, toolbox in self.toolboxes.items():
             try:
-                offers.append(toolbox.tools())
+                offers[name] = toolbox.tools()
             except ToolError as error:
                 unavailable[name] = error
         basis, catalogue = self._known
         if basis != (now := (offers, [(name, error.code) for name, error in unavailable.items()])):
-            granted = (it for offer in offers for it in offer if grant_of(self._grants, it.name) is not Grant.DENY)
+            granted: list[Tool] = []
+            for name, offer in offers.items():
+                if slip := misspelt(self._grants, [tool.name for tool in offer]):
+                    message = "Its subject restricts `{}`, which is no tool. Did you mean `{}`?".format(*slip)
+                    unavailable[name] = ToolError(FailureClass.POLICY_DENIED, "MISSPELT_GRANT", message, sent=False)
+                else:
+                    granted += (tool for tool in offer if grant_of(self._grants, tool.name) is not Grant.DENY)
             self._known = now, (catalogue := Catalogue(granted, unavailable))
         return catalogue
 

@@ -1,7 +1,8 @@
 """What a subject's `tools` allow."""
 
 import enum
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from typing import Annotated
 
@@ -30,6 +31,22 @@ def grant_of(grants: Mapping[str, Grant], tool: str) -> Grant:
         return any(fnmatchcase(it, wide) and not fnmatchcase(wide, it) for it in matching)
 
     return narrowest(*(grants[pattern] for pattern in matching if not overridden(pattern)))
+
+
+def misspelt(grants: Mapping[str, Grant], tools: Sequence[str]) -> tuple[str, str] | None:
+    """A restriction that names no tool, and the tool with nearly that name which a wider pattern then lets through."""
+    for pattern, grant in grants.items():
+        entry, _, own = pattern.partition(".")
+        if "*" not in pattern and pattern not in tools:
+            free = (
+                it
+                for it in tools
+                if it not in grants and narrowest(grant_of(grants, it), grant) != grant_of(grants, it)
+            )
+            names = {it.partition(".")[2].lower(): it for it in free if it.startswith(f"{entry}.")}
+            if near := get_close_matches(own.lower(), names, n=1, cutoff=0.75):
+                return pattern, names[near[0]]
+    return None
 
 
 def reaches(pattern: str, toolbox: str) -> bool:

@@ -137,6 +137,14 @@ def test_a_server_that_cannot_start_is_reported_once_and_messages_are_answered(p
     assert "no-such-server" in project.call("tools").out
 
 
+def test_a_misspelt_restriction_lets_nothing_through(project):
+    grants = {"log.*": "allow", "log.apend": "ask"}
+    project.mind(MIND).configure(subject={"tools": grants}, tools={"log": entry(project.folder)})
+    subject = project.open()
+    assert (subject.message("milk").error.code, Seen(project.folder).effects) == ("UNKNOWN_TOOL", [])
+    assert "Did you mean `log.append`?" in subject.unreachable_tools()["log"]
+
+
 def test_the_commands_show_the_whole_call_and_decide_it(project):
     seen = equip(project, "ask")
     text = "milk\x1b[2J\u200b" + "!" * 500
