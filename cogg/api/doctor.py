@@ -91,7 +91,10 @@ def _toolbox(assembly: Assembly, name: str) -> str:
 
 
 def _subject(assembly: Assembly, name: str) -> str:
-    now = status(assembly.core(name))
+    now = status(core := assembly.core(name))
+    if now.head:
+        with core.read() as tx:
+            core.signing_key(tx)
     if now.lifecycle is Lifecycle.DEGRADED:
         action = next((it.required_action for it in now.substrates if it.required_action), "Fix its substrates.")
         raise _problem(f"It is degraded. {now.reason}", f"{action} Then run `cogg resume`.")

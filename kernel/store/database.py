@@ -74,7 +74,7 @@ class Tx(ABC):
     @property
     @abstractmethod
     def process(self) -> int:
-        """This process, by a number that no other has had. Only a write transaction may ask."""
+        """This process, by a number that no other has had. On SQLite, only a write transaction may ask."""
 
     @abstractmethod
     def is_alive(self, process: int) -> bool:

@@ -75,6 +75,7 @@ def test_a_machine_without_the_key_reads_and_accepts_but_pays_for_no_call(projec
     with pytest.raises(cogg.StoreError, match=r"signing key is missing.*COGG_SIGNING_KEYS"):
         subject.message("Two.")
     assert (script.presents, subject.verify().ok, subject.key().can_sign) == ([], True, False)
+    assert "signing key is missing" in other.call("doctor").out
     monkeypatch.setenv("COGG_SIGNING_KEYS", "0" * 64 + key.read_text())
     assert other.open().tick().speech == "You said: Two."
     stored = b"".join(file.read_bytes() for file in cluster.files(project.database).iterdir())
