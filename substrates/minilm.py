@@ -20,25 +20,29 @@ _MOST_TOKENS = 254
 _START, _END = 101, 102
 # A unit vector's product with the signs of another, times this, estimates their cosine.
 _SCALE = math.sqrt(math.pi / 2 / _DIMENSIONS)
+_SIGNS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.float32) * 2 - 1  # of each byte
+_AT_ONCE = 16  # texts, whose signs then stay in the processor's cache
 
 Floats = NDArray[np.float32]
 
 
 @dataclass(frozen=True, slots=True)
 class _Probe:
+    """It uses `vecdot`, since BLAS gives a matrix product to threads that spin, and cost more than they save."""
+
     gist: Floats
     tokens: Floats
     weights: Floats
 
     def cosines(self, gists: Sequence[bytes]) -> list[float]:
-        return list((_signs(gists) @ self.gist * _SCALE).tolist())
+        return list((np.vecdot(_signs(gists), self.gist) * _SCALE).tolist())
 
     def matches(self, details: Sequence[bytes]) -> list[float]:
         found: list[float] = []
-        for first in range(0, len(details), 128):
-            some = details[first : first + 128]
+        for first in range(0, len(details), _AT_ONCE):
+            some = details[first : first + _AT_ONCE]
             starts = list(accumulate((len(detail) * 8 // _DIMENSIONS for detail in some[:-1]), initial=0))
-            closest = np.maximum.reduceat(_signs(some) @ self.tokens.T, starts)
+            closest = np.maximum.reduceat(np.vecdot(_signs(some)[:, None], self.tokens), starts)
             found += (closest @ self.weights * _SCALE).tolist()
         return found
 
@@ -96,5 +100,5 @@ def _unit(vectors: Floats) -> Floats:
 
 
 def _signs(blobs: Sequence[bytes]) -> Floats:
-    bits = np.unpackbits(np.frombuffer(b"".join(blobs), dtype=np.uint8)).view(np.int8)
-    return (2 * bits - 1).reshape(-1, _DIMENSIONS).astype(np.float32)
+    signs: Floats = _SIGNS.take(np.frombuffer(b"".join(blobs), dtype=np.uint8), axis=0)
+    return signs.reshape(-1, _DIMENSIONS)

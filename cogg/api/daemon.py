@@ -65,7 +65,7 @@ class Daemon(Ticker):
         self.started_with = self._assembly.project.config.runtime
         self._followed = self._assembly.project
         self._loop = Loop(self, self.stopping, self._assembly.calls.count)
-        self._embedding = Embedding(self.runtime)
+        self.embedding = Embedding(self.runtime)
         self._preparing = Preparing(self.prepare, self.stopping)
         self._conductor: Conductor | None = None
         self._cleanup = ExitStack()
@@ -88,7 +88,7 @@ class Daemon(Ticker):
             gc.freeze()  # or each full collection would walk all that was imported, while a person waits
             stack.callback(self._loop.wait_until_idle, _LAST_TICKS)
             checking = partial(watching.keep_checking, self._assembly, self.changed)
-            for work in (self._loop.run, self._embedding.run, self._preparing.run, checking):
+            for work in (self._loop.run, self.embedding.run, self._preparing.run, checking):
                 (thread := threading.Thread(target=work, daemon=True)).start()
                 stack.callback(thread.join, _LAST_TICKS)
             stack.callback(self.stop)
@@ -192,7 +192,7 @@ class Daemon(Ticker):
             self._lately.append(result.head)
             told = logs.fields("commit", **result.model_dump(include=_LOGGED))
             log.info("%s: tick %d, %s, %s", subject, result.tick, result.occasion_kind, result.kind, extra=told)
-            self._embedding.note(subject)
+            self.embedding.note(subject)
             # If the next tick will begin a new generation of the context, that is computed while the subject sleeps.
             self._preparing.note(subject)
         elif result.error and not self.stopping.is_set():

@@ -29,14 +29,17 @@ class Recalled(Frozen):
 
 
 class Recall(Part):
-    def recall(self, query: str, limit: int = 10) -> Recalled:
-        """The turns and notes that bear on the query. If none do, there are none."""
+    def recall(self, query: str, limit: int = 10, *, embed: bool = True) -> Recalled:
+        """The turns and notes that bear on the query. If none do, there are none.
+
+        Missing embeddings are made first. With `embed=False`, what has none yet is found by its words alone.
+        """
         limit = min(whole_number("limit", limit), recall.MOST)
         if not isinstance(query, str):
             raise ConfigError("INVALID_ARGUMENT", "`query` must be a string.")
         if not self._core.born:
             return Recalled()
-        embedder, warning = self._ready_embedder()
+        embedder, warning = self._ready_embedder(embed)
         text, zone = query.encode(errors="replace").decode(), self._core.settings.zone
         with self._core.read() as tx:
             found = recall.recall(tx, text, zone, limit=limit, embedder=embedder)
@@ -96,7 +99,7 @@ class Recall(Part):
         with self._core.read() as tx:
             return search.count_without_vectors(tx)
 
-    def _ready_embedder(self) -> tuple[Embedder | None, str | None]:
+    def _ready_embedder(self, embed: bool) -> tuple[Embedder | None, str | None]:
         embedder = self._assembly.embedder()
         if embedder is None:
             return None, None
@@ -104,7 +107,8 @@ class Recall(Part):
             return None, f"{missing:,} items have no embeddings yet. `cogg recall --embed` makes them."
         try:
             embedder.load()
-            vectors.catch_up(self._core.database, embedder)
+            if embed:
+                vectors.catch_up(self._core.database, embedder)
         except CoggError as error:
             if self._core.embedder:  # cogg.yaml asks for them
                 raise

@@ -80,8 +80,10 @@ def router(daemon: Daemon) -> APIRouter:
 
     @routes.get("/recall")
     def recall(name: str, query: Annotated[Text, Query()], limit: Limit = 10) -> Recalled:
-        """The turns and notes that bear on the query, best first."""
-        return daemon.subject(name).recall(query, limit)
+        """The turns and notes that bear on the query, best first. It does not wait for missing embeddings."""
+        found = daemon.subject(name).recall(query, limit, embed=False)
+        daemon.embedding.note(name)
+        return found
 
     @routes.get("/notes")
     def notes(
@@ -154,7 +156,9 @@ def router(daemon: Daemon) -> APIRouter:
     @routes.post("/turns")
     def import_turns(name: str, rows: Turns) -> Imported:
         """Remember turns from another conversation. One that is here already is skipped."""
-        return daemon.subject(name).import_turns(rows.turns)
+        imported = daemon.subject(name).import_turns(rows.turns)
+        daemon.embedding.note(name)
+        return imported
 
     @routes.get("/media")
     def media(name: str, limit: Limit = 20, cursor: Cursor = None) -> MediaPage:

@@ -52,6 +52,12 @@ def test_a_large_backlog_is_left_to_embed(subject, monkeypatch):
     assert subject.recall(QUESTION).items
 
 
+def test_a_recall_that_must_not_wait_embeds_nothing_and_goes_by_words(subject):
+    subject.import_turns(ROWS)
+    assert subject.recall("violin", embed=False).items
+    assert subject.embed() == 4
+
+
 def test_an_outdated_note_loses_its_vectors(subject):
     subject.add_note("news", TEXTS[0])
     assert subject.recall(QUESTION).items
