@@ -216,7 +216,10 @@ def _rows(found: Plan, waiting: erase.Users, state: SurfaceState) -> list[Reache
     }
     rows = [Reached(surface=surface, state=state, count=count) for surface, count in counts.items()]
     if found.held:
-        action = "The persona or a schedule has the text. Take it out of cogg.yaml, and run `cogg forget` again."
+        action = (
+            "The persona or a schedule has the text. Take it out of cogg.yaml, or with PUT if the subject was made "
+            "over HTTP, and run `cogg forget` again."
+        )
         rows.append(Reached(surface=Surface.CONFIG, state=SurfaceState.HELD, required_action=action))
     return rows
 

@@ -58,6 +58,10 @@ class Invoking(Part):
         """Tick until the occasion is settled, as `message` does."""
         return self._settle(int(admitted.occasion))
 
+    def stop_waiting(self, admitted: Admitted) -> None:
+        """Its caller has gone. The tick goes on, and its speech counts as unprompted unless the key is sent again."""
+        operations.stop_awaiting(self._core, int(admitted.occasion))
+
     def execution(self, occasion: str) -> Execution:
         return executions.execution(self._core, occasion)
 

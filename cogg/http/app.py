@@ -63,6 +63,8 @@ def build(daemon: Daemon) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
+        # OpenTelemetry's spans and logs would hold queries and refused bodies.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         responses=errors.DOCUMENTED,
         generate_unique_id_function=lambda route: route.name,
     )
@@ -76,9 +78,9 @@ def build(daemon: Daemon) -> FastAPI:
         return Health(prefect=daemon.prefect)
 
     waiting = Waiting()
-    app.include_router(invocations.router(daemon, waiting))
-    app.include_router(actions.router(daemon, waiting))
-    for module in (subjects, agenda, memory, skills, completions, metrics, page):
+    for module in (invocations, actions, completions):
+        app.include_router(module.router(daemon, waiting))
+    for module in (subjects, agenda, memory, skills, metrics, page):
         app.include_router(module.router(daemon))
 
     @app.get("/v1")

@@ -4,6 +4,7 @@ import asyncio
 import json
 import secrets
 from collections.abc import AsyncIterator
+from http import HTTPStatus
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Header, Request
@@ -21,6 +22,7 @@ from cogg.kernel.failures import CoggError, ErrorEnvelope
 from cogg.kernel.seam.substrate import Usage
 from cogg.kernel.tick.results import TickResult, TickStatus
 from cogg.kernel.values import Frozen
+from cogg.kernel.views.executions import ExecutionState
 
 _QUIET = 2  # seconds before a stream starts, in which a failure can still have its status; then between keep-alives
 _STREAMED: dict[int | str, dict[str, object]] = {200: {"content": {"text/event-stream": {}}}}
@@ -72,8 +74,8 @@ class Completion(Frozen):
     cogg: ChatOutcome
 
 
-def router(daemon: Daemon) -> APIRouter:
-    routes, chats, waiting = APIRouter(prefix="/v1", tags=["chat clients"]), Chats(daemon.runtime), Waiting()
+def router(daemon: Daemon, waiting: Waiting) -> APIRouter:
+    routes, chats = APIRouter(prefix="/v1", tags=["chat clients"]), Chats(daemon.runtime)
 
     @routes.get("/models")
     def list_models() -> Models:
@@ -129,7 +131,10 @@ class _Exchange:
         except CoggError as error:
             return _failure(error.envelope, errors.status_of(error))
         if result.error and not (result.action and result.status is TickStatus.WAITING):
-            return _failure(result.error, occasion=result.began or result.occasion)
+            occasion = result.began or result.occasion
+            if occasion and subject.execution(occasion).state is ExecutionState.CANCELLED:
+                return _failure(result.error, HTTPStatus.CONFLICT)
+            return _failure(result.error, occasion=occasion)
         used = result.usage or Usage()
         return Completion(
             id=self._id,

@@ -37,6 +37,10 @@ _STATUSES = {
     FailureClass.DEADLINE_EXCEEDED: HTTPStatus.GATEWAY_TIMEOUT,
     FailureClass.INTERNAL_ERROR: HTTPStatus.INTERNAL_SERVER_ERROR,
 }
+_PLAINLY = {  # for what the framework refuses before any route runs
+    HTTPStatus.BAD_REQUEST: "The body cannot be read: it is not UTF-8, or its JSON is too deep or has a huge number.",
+    HTTPStatus.NOT_FOUND: "There is no such route. The API is under /v1, and `GET /openapi.json` lists it.",
+}
 _KINDS = "SUBJECT STEP TICK OCCASION WAKE NOTE ITEM EXECUTION ACTION APPROVAL WATCH SKILL MEDIA ATTEMPT VERDICT"
 _NOT_FOUND = {f"UNKNOWN_{kind}" for kind in _KINDS.split()}
 
@@ -94,6 +98,8 @@ def status_of(error: CoggError) -> HTTPStatus | None:
 
 
 def invalid(error: RequestValidationError) -> CoggError:
+    if (first := error.errors()[0])["type"] == "json_invalid":
+        return ConfigError("INVALID_BODY", f"The body is not valid JSON, at character {first['loc'][-1]}.")
     problems = (f"{'.'.join(str(part)[:40] for part in it['loc'])}: {it['msg']}" for it in error.errors()[:5])
     return ConfigError("INVALID_BODY", f"The request is refused: {'; '.join(problems).replace('Value error, ', '')}.")
 
@@ -112,8 +118,7 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def plain(_: Request, error: HTTPException) -> JSONResponse:
-        response = respond(
-            ConfigError(HTTPStatus(error.status_code).name, f"{error.detail}.").envelope, error.status_code
-        )
+        status = HTTPStatus(error.status_code)
+        response = respond(ConfigError(status.name, _PLAINLY.get(status, f"{error.detail}.")).envelope, status)
         response.headers.update(error.headers or {})
         return response

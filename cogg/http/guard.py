@@ -75,13 +75,16 @@ class Guard:
     def _refusal(self, headers: Headers, public: bool, most: int) -> Response | None:
         api = self._settings()
         host, proxies = headers.get("host", "").lower(), [name.lower() for name in api.allowed_hosts]
-        allow = "Add its name to `runtime.api.allowed_hosts`."
         if _name(host) not in (*_LOOPBACK, api.host.lower(), *proxies):
-            return _refuse(HTTPStatus.FORBIDDEN, FailureClass.POLICY_DENIED, "FOREIGN_HOST", "Unknown Host.", allow)
+            message = f"cogg does not answer to the Host {host[:200]!r}."
+            action = "If that is this machine or your proxy, add its name to `runtime.api.allowed_hosts`."
+            return _refuse(HTTPStatus.FORBIDDEN, FailureClass.POLICY_DENIED, "FOREIGN_HOST", message, action)
         # A page on another port of this machine is as foreign as one on another machine.
         origin = headers.get("origin", f"://{host}").lower().partition("://")[2]
         if origin != host and _name(origin) not in proxies:
-            return _refuse(HTTPStatus.FORBIDDEN, FailureClass.POLICY_DENIED, "FOREIGN_ORIGIN", "Foreign Origin.", allow)
+            message = f"Only cogg's own page may call from a browser, and the Origin is {headers['origin'][:200]!r}."
+            action = "Call from a program instead. A proxy's name goes in `runtime.api.allowed_hosts`."
+            return _refuse(HTTPStatus.FORBIDDEN, FailureClass.POLICY_DENIED, "FOREIGN_ORIGIN", message, action)
         scheme, _, given = headers.get("authorization", "").partition(" ")
         given = given.encode("latin-1").strip().decode(errors="replace")
         if not (public or (self._admits(given) and scheme.lower() == "bearer")):

@@ -1,7 +1,9 @@
 """The routes that give a subject an occasion, and those that follow what comes of it."""
 
+import asyncio
 import base64
 from collections.abc import Sequence
+from contextlib import suppress
 from http import HTTPStatus
 from typing import Annotated, Literal
 
@@ -110,6 +112,13 @@ def router(daemon: Daemon, waiting: Waiting) -> APIRouter:
                 return replies.answered(admitted, result)
             return replies.waited(subject.execution(admitted.occasion), result, admitted.constraints)
 
+        async def notice_a_hang_up() -> None:
+            await request.receive()  # after the body, only a disconnect can come
+            if wait and admitted:
+                with suppress(CoggError):
+                    await run_in_threadpool(subject.stop_waiting, admitted)
+
+        noticing = asyncio.ensure_future(notice_a_hang_up())
         try:
             if not wait:
                 return await run_in_threadpool(answer)
@@ -130,6 +139,8 @@ def router(daemon: Daemon, waiting: Waiting) -> APIRouter:
             if admitted:
                 fields = {"admission": "accepted", "occasion": admitted.occasion, **admitted.lineage._asdict()}
             return errors.respond(error.envelope, errors.status_of(error), **fields)
+        finally:
+            noticing.cancel()
 
     def find(execution_id: str) -> tuple[Subject, str]:
         """A continuation's id names its execution too."""

@@ -5,7 +5,7 @@ from http import HTTPStatus
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query
-from pydantic import Field
+from pydantic import Field, StrictBool
 from starlette.responses import Response
 
 from cogg.api import roster
@@ -17,6 +17,7 @@ from cogg.flows.config.models import Name
 from cogg.flows.config.roster import Made
 from cogg.http.paging import Cursor, Limit, Page, cut, first
 from cogg.kernel.chain.verify import Verification
+from cogg.kernel.failures import ConfigError
 from cogg.kernel.tick.results import TickResult
 from cogg.kernel.values import Count, Frozen
 from cogg.kernel.views.contexts import Generation
@@ -38,10 +39,13 @@ class Subjects(Page):
 
 
 class Settings(Made, Body):
-    pass
+    """What `GET` gave can be edited and sent back."""
+
+    name: Name | None = Field(None, description="It cannot be changed.")
+    declared: StrictBool | None = Field(None, description="It is ignored.")
 
 
-class NewSubject(Settings):
+class NewSubject(Made, Body):
     name: Name = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")
 
 
@@ -87,7 +91,9 @@ def router(daemon: Daemon) -> APIRouter:
 
     @routes.put("/{name}")
     def change_subject(name: str, settings: Settings) -> Described:
-        """Replace the settings of a subject that was made over HTTP."""
+        """Replace the settings of a subject that was made over HTTP. One that is left out goes back to its default."""
+        if settings.name not in (None, name):
+            raise ConfigError("INVALID_BODY", "The body names another subject than the path, and none can be renamed.")
         with daemon.rearranging() as project:
             roster.change(project, daemon.subject(name).name, settings)
         return described(name)

@@ -65,6 +65,17 @@ def test_every_route_but_a_few_needs_the_token(up):
     assert let_in == {("get", "/health"), ("post", "/v1/sessions")}
 
 
+def test_a_refusal_names_what_was_wrong(up, at):
+    def said(response):
+        return response.json()["error"]["message"]
+
+    assert "'192.0.2.1:7474'" in said(up.http.get("/v1", headers={"Host": "192.0.2.1:7474"}))
+    assert "'http://localhost:3000'" in said(up.http.get("/v1", headers={"Origin": "http://localhost:3000"}))
+    assert "under /v1" in said(up.http.post("/chat/completions"))
+    for body, cause in ((b'{"text": "hi"', "character 13"), (b'{"text": "caf\xe9"}', "UTF-8")):
+        assert cause in said(up.http.post(f"{at}/messages", content=body, headers={"Content-Type": "application/json"}))
+
+
 def test_the_log_is_json_and_holds_nothing_that_a_caller_wrote(up, name, at):
     secret = "kumquat"
     reply = up.http.post(

@@ -2,6 +2,7 @@ import base64
 import json
 import struct
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import httpx
@@ -150,6 +151,15 @@ def test_a_client_that_hung_up_gets_the_reply_by_asking_again_once(home, up, han
     first = wait_for(lambda: [it for it in subject.timeline().commits if it.heard == text])[0]
     ticks = [up.http.post(PATH, json=body).json()["cogg"]["tick"] for _ in range(2)]
     assert (first.unprompted, ticks) == (True, [first.tick, first.tick + 1])
+
+
+def test_a_cancelled_message_is_a_conflict_and_is_not_said_to_be_stored(home, client, hanging):
+    subject = home.open()
+    with ThreadPoolExecutor() as pool:
+        asking = pool.submit(say, client, "hang until cancelled")
+        subject.cancel(wait_for(subject.inbox)[0].id)
+        error = asking.exception()
+    assert isinstance(error, openai.ConflictError) and "stored" not in error.message
 
 
 def test_an_idempotency_key_is_honoured(client):

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from cogg.kernel import inbox
 from tests.http.support import events, refusal, until
 from tests.project import wait_for
 from tests.schedules.support import speeches
@@ -119,14 +120,23 @@ def test_one_key_sent_by_many_at_once_commits_once(home, up, name, at):
     assert up.http.post(f"{at}/messages", json=late, headers={"Idempotency-Key": "k"}).json() == first
 
 
-def test_a_client_that_hangs_up_mid_tick_gets_the_result_with_the_same_key(up, at, hanging):
+def test_a_client_that_hangs_up_mid_tick_gets_the_result_with_the_same_key(home, up, name, at, hanging):
     head = (
         f"POST {at}/messages HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {up.token}\r\nIdempotency-Key: k\r\n"
     )
     with hanging() as called, socket.create_connection(("127.0.0.1", up.http.base_url.port)) as raw:
         raw.sendall(f'{head}Content-Type: application/json\r\nContent-Length: 15\r\n\r\n{{"text":"hang"}}'.encode())
         called()
-    wait_for(lambda: up.http.get(f"{at}/state").json()["tick"] == 1)
+        raw.close()
+        core = home.open(name)._core
+
+        def left():
+            with core.read() as tx:
+                return not inbox.by_key(tx, "k").awaited
+
+        wait_for(left)
+    [commit] = wait_for(lambda: up.http.get(f"{at}/timeline").json()["commits"])
+    assert commit["unprompted"]  # so it goes to `notify`
     again = up.http.post(f"{at}/messages", json={"text": "hang"}, headers={"Idempotency-Key": "k"}).json()
     assert (again["tick"], again["speech"]) == (1, "Heard: hang")
 

@@ -90,6 +90,9 @@ def test_a_route_keeps_one_substrate_and_only_a_made_subject_is_changed_or_remov
     assert up.http.delete(f"{at}/substrates/mind").json()["substrates"] == ["second"]
     assert up.http.post(f"{at}/messages", json={"text": "hi"}).json()["speech"] == "From the second."
     assert up.http.put(at, json={"persona": "New.", "substrates": ["mind"]}).json()["persona"] == "New."
+    edited = up.http.get(at).json() | {"privacy": "local_only"}
+    assert up.http.put(at, json=edited).json() == edited
+    assert refusal(up.http.put(at, json=edited | {"name": "renamed"})) == (400, "INVALID_BODY")
     assert refusal(up.http.delete("/v1/subjects/physalia")) == (403, "DECLARED_SUBJECT")
     assert (up.http.delete(at).status_code, up.http.get(at).status_code) == (204, 404)
     up.http.post("/v1/subjects", json={"name": name, "substrates": ["mind"]})
