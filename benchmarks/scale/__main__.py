@@ -41,9 +41,8 @@ def call(scene: Scene, entry: str) -> Ready:
 
 def _arguments(scene: Scene, entry: str) -> list[str]:
     arguments = shlex.split(Template(entry).substitute(scene))
-    return (
-        arguments if "--config" in arguments or arguments[0] == "init" else [*arguments, "--config", str(scene.config)]
-    )
+    placed = "--config" in arguments or arguments[0] == "init"
+    return arguments if placed else [*arguments, "--config", str(scene.config)]
 
 
 def command(scene: Scene, entry: str) -> Ready:
@@ -71,13 +70,14 @@ def route(scene: Scene, entry: str) -> Ready:
     method, path, *body = Template(entry.replace("~", _SUBJECT)).substitute(scene).split(" ", 2)
 
     def request() -> None:
-        with scene.http.stream(
-            method, path, content="".join(body), headers={"Content-Type": "application/json"}
-        ) as got:
+        with scene.http.stream(method, path, content="".join(body)) as got:
             assert got.is_success, got.read()
             next(got.iter_lines()) if got.headers.get("Content-Type", "").startswith("text/event") else got.read()
 
     return request
+
+
+_PREFIXES = {command: "cogg ", process: "process: cogg "}
 
 
 def _commands(group: App, name: str) -> Iterator[str]:
@@ -111,23 +111,23 @@ def timed(scene: Scene, ready: Ready, clock: Callable[[], float]) -> float:
 
 
 def main(ticks: list[int], repeats: int, only: str, cpu: bool) -> None:
+    """Growth is from the last length but one, since a bounded search has not reached its bound in a short history."""
     flat: dict[str, list[float]] = {}
     logging.getLogger("cogg").setLevel(logging.ERROR)
 
     def measure(prepare: Callable[[Scene, str], Ready], listed: str, *, whole: bool = False) -> None:
         sizes = [it for it in scenes if not whole or prepare is command or it.ticks <= _SPARED]
         clock = time.process_time if cpu and prepare is not process else time.perf_counter
+        runs = 1 if whole else 3 if prepare is process else repeats
         for entry in entries(listed):
-            name = {call: "", command: "cogg ", process: "process: cogg ", route: ""}[prepare] + re.sub(
-                r"(?<!,) {.*", "", entry
-            )
-            if re.search(only, name):
-                runs = 1 if whole else 3 if prepare is process else repeats
+            name = _PREFIXES.get(prepare, "") + re.sub(r"(?<!,) {.*", "", entry)
+            if sizes and re.search(only, name):
                 rounds = [[timed(it, prepare(it, entry), clock) for it in sizes] for _ in range(runs)]
                 times = [median(each) for each in zip(*rounds, strict=True)]
-                growth = f"{times[-1] / sizes[-1].ticks:.3f} ms a tick" if whole else f"{times[-1] / times[0]:.2f}×"
+                growth = f"{times[-1] / sizes[-1].ticks:.3f} ms a tick" if whole else f"{times[-1] / times[-2]:.2f}×"
                 report.row(name, "".join(f"{it:>10,.1f}" for it in times).ljust(10 * len(scenes)) + f"  {growth}")
-                flat.update({} if whole else {name: times})
+                if not whole:
+                    flat[name] = times[-2:]
 
     with tempfile.TemporaryDirectory(dir=".", prefix=".bench-") as folder, ExitStack() as stack:
         scenes = [Scene(size, Path(folder).absolute() / str(size)) for size in ticks]
@@ -146,8 +146,8 @@ def main(ticks: list[int], repeats: int, only: str, cpu: bool) -> None:
         untimed = missing(scenes[0])
     for name, reason in table.UNTIMED.items():
         report.row(name, f"not timed: {reason}")
-    grown = sorted(((it[-1] / it[0], name) for name, it in flat.items() if it[-1] - it[0] > _FELT), reverse=True)
-    print(f"\nOf {len(flat)}, those that grew most, and by more than {_FELT} ms:")
+    grown = sorted(((long / short, name) for name, (short, long) in flat.items() if long - short > _FELT), reverse=True)
+    print(f"\nOf {len(flat)}, these grew most, and by over {_FELT} ms, from {ticks[-2]:,} ticks to {ticks[-1]:,}:")
     for growth, name in grown[:8]:
         report.target(name, growth, most=2)
     sys.exit(f"Neither timed nor listed as untimed: {', '.join(untimed)}" if untimed else 0)
@@ -155,8 +155,10 @@ def main(ticks: list[int], repeats: int, only: str, cpu: bool) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.scale", description=__doc__)
-    parser.add_argument("--ticks", type=int, nargs="+", default=[100, 10_000, 100_000])
+    parser.add_argument("--ticks", type=int, nargs="+", default=[100, 10_000, 100_000], help="two or more lengths")
     parser.add_argument("--repeats", type=int, default=7)
     parser.add_argument("--only", default="", metavar="PATTERN", help="time only the names that it matches")
     parser.add_argument("--cpu", action="store_true", help="count processor time, which a busy machine disturbs less")
-    main(**vars(parser.parse_args()))
+    if len((options := parser.parse_args()).ticks) < 2:
+        parser.error("--ticks needs two lengths to compare")
+    main(**vars(options))

@@ -62,8 +62,9 @@ class Scene:
         self.open.enter_context(serving(self.daemon))
         self.subject = self.daemon.subject("physalia")
         token = presence.secret(self.daemon.runtime.data_dir, presence.TOKEN)
-        self.http = httpx.Client(base_url=self.daemon.announce().url, trust_env=False, timeout=None)
-        self.open.enter_context(self.http).headers["Authorization"] = f"Bearer {token}"
+        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        client = httpx.Client(base_url=self.daemon.announce().url, headers=headers, trust_env=False, timeout=None)
+        self.http = self.open.enter_context(client)
 
     def tidy(self) -> None:
         """Leave nothing for the next call to work off."""

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from cogg.kernel.beliefs import succession
 from cogg.kernel.beliefs.identity import Identities
 from cogg.kernel.beliefs.succession import ALWAYS, Interval, Policy
+from cogg.kernel.beliefs.verdicts import BeliefStatus
 from cogg.kernel.chain.records import Author
 from cogg.kernel.seam.present import ItemKind
 from cogg.kernel.seam.proposal import Mode, NoteType
@@ -86,6 +87,8 @@ class Slot(NamedTuple):
     claims: list[Claim]  # those that stand, in the order in which they were made
     intervals: dict[int, Interval]
     functional: bool
+    holding: list[Claim]  # those whose interval includes the time of the reading
+    judged: dict[tuple[int, str], BeliefStatus]  # by value and contexts, as far as this reading has asked
 
 
 class Reading:
@@ -121,7 +124,8 @@ class Reading:
             declared = [claim for claim in claims if claim.by_host][-1:] or claims
             functional = any(claim.functional for claim in declared)
             held = succession.intervals(claims, self.policy, functional=functional, resolve=self.identities.resolve)
-            self._slots[key] = Slot(claims, held, functional)
+            holding = [claim for claim in claims if held[claim.item][0] <= self.at < held[claim.item][1]]
+            self._slots[key] = Slot(claims, held, functional, holding, {})
         return self._slots[key]
 
     def holds(self, claim: Claim) -> bool:

@@ -38,9 +38,13 @@ def _of_claim(reading: Reading, note: Note) -> Standing | None:
     if not reading.holds(claim):
         return Standing.NOT_NOW
     slot = reading.slot(claim.subject, claim.predicate)
-    material = projection.weigh(reading, slot.claims, _contexts(claim))
-    judged = dict(zip(material, verdicts.judge(list(material.values()), functional=slot.functional), strict=True))
-    return _MARKS.get(judged[claim.value].status)
+    if (claim.value, claim.contexts) not in slot.judged:
+        # A slot may be long. Only what holds now counts, and other values only if they are its rivals.
+        bearing = [it for it in slot.holding if slot.functional or it.value == claim.value]
+        material = projection.weigh(reading, bearing, _contexts(claim))
+        judged = zip(material, verdicts.judge(list(material.values()), functional=slot.functional), strict=True)
+        slot.judged.update({(value, claim.contexts): verdict.status for value, verdict in judged})
+    return _MARKS.get(slot.judged[claim.value, claim.contexts])
 
 
 def marked(shown: Iterable[Item], marks: Mapping[int, Standing | None]) -> tuple[Item, ...]:
@@ -68,7 +72,7 @@ def recalled(reading: Reading, found: Sequence[Item], zone: tzinfo) -> tuple[Ite
             claim = reading.tx.need(Claim, items.number(item.id))
             rivals = [
                 other.item
-                for other in reading.slot(claim.subject, claim.predicate).claims
+                for other in reading.slot(claim.subject, claim.predicate).holding
                 if (other.value, other.stance) != (claim.value, claim.stance)
                 and projection.is_eligible(reading, other, _contexts(claim))
             ]

@@ -40,7 +40,8 @@ def intervals(
                 if functional and claim.stance == Stance.SUPPORT:
                     lines[voice].append(claim)
         for line in lines.values():
-            _succeed(line, held)
+            if len(line) > 1:
+                _succeed(line, held)
     return held
 
 

@@ -433,3 +433,18 @@ def test_review_lists_each_way_of_losing_a_source(subject, script):
     subject.forget(id=turn.id, payload_only=True)
     assert [note.key for note in subject.notes(review=True).notes] == ["house", claimed.key]
     assert [it.subject for it in subject.beliefs("robert").beliefs] == ["robert"]
+
+
+def test_recall_marks_each_value_of_a_slot_by_its_own_standing(subject):
+    for value in ("tea", "coffee", "cocoa"):
+        subject.claim("ada", "drinks", value, by="ada", functional=False, key=value)
+    subject.claim("ada", "drinks", "coffee", by="bob", functional=False, stance="reject", key="denial")
+    subject.claim("ada", "drinks", "cocoa", by="ada", functional=False, stance="reject", key="change")
+    marks = {item.key: item.standing for item in subject.recall("What ada drinks").items}
+    assert marks == {
+        "tea": None,
+        "coffee": "contested",
+        "denial": "contested",
+        "cocoa": "does not hold now",
+        "change": None,
+    }
