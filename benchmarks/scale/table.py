@@ -3,13 +3,15 @@
 CALLS = """
 status() ; next_due() ; inbox() ; open_occasions() ; tick() ; suspend() ; resume()
 message(text) ; message(text, key=new) ; message(text, attach=[picture]) ; message("count") ; wake()
-submit(text) ; event(text) ; invoke(MESSAGE, text, ANYHOW) ; wait_for(invoked) ; retry(held) ; drop(held) ; cancel(held)
+submit(text) ; event(text) ; invoke(MESSAGE, text, ANYHOW) ; wait_for(invoked) ; stop_waiting(invoked)
+retry(held) ; drop(held) ; cancel(held)
 bind([], occasion=held) ; admit(substrate=awaited) ; respond(admitted) ; reject(admitted)
 commit(admitted, {"kind": "null"}) ; execution("5") ; outcome("5") ; follow_execution("5") ; follow(5)
 timeline() ; timeline(before=50) ; replay(50) ; replay(newest) ; contexts() ; contexts(before=50)
 wakes() ; add_wake(text, after="1d", key="wake") ; cancel_wake(wake)
 watches() ; watch(text, when={"event": "backup"}, key="watch") ; cancel_watch(watch)
-tools() ; approvals() ; unknown_outcomes() ; actions(4) ; approve(action) ; deny(action) ; settle(lost, succeeded=True)
+tools() ; unreachable_tools() ; approvals() ; unknown_outcomes() ; actions(4)
+approve(action) ; deny(action) ; settle(lost, succeeded=True)
 self_state() ; update_self(profile=text) ; grant_self_update(held)
 recall(text) ; recall("the garden") ; recall("what did I say today?")
 embed() ; import_turns([turn]) ; import_file(turns)
@@ -31,7 +33,8 @@ tools ; approvals ; actions --limit 4 ; approve $action ; deny $action ; actions
 self ; self profile "$text" ; self commit promise "$text" ; recall "$text" ; import $turns
 memory --limit 5 ; memory list --review ; memory history note.20
 memory add $new "$text" ; memory correct $note "$text"
-memory pin $note --off ; memory close $note ; memory revalidate $doubted ; media --limit 1 ; media save $media $file
+memory pin $note --off ; memory close $note ; memory revalidate $doubted
+media --limit 1 ; media save $media $file ; media retry $media
 beliefs fern ; beliefs fern height ; beliefs claim $new colour green ; beliefs merges
 beliefs merge $entity $entity ; beliefs unmerge $merged
 skills --limit 1 ; skills list --limit 1 ; skills add $new "$text" --family chores ; skills trial $skill
