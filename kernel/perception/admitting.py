@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from cogg.kernel import outbox
 from cogg.kernel.chain.records import Author, Entry, Perceived
-from cogg.kernel.failures import CoggError, FailureClass
+from cogg.kernel.failures import denied
 from cogg.kernel.memory import notes, passages
 from cogg.kernel.perception import files
 from cogg.kernel.seam import evidence
@@ -39,17 +39,14 @@ def as_evidence(tx: Tx, settings: Settings, occasion: int, given: Evidence | Non
 
 
 def check(tx: Tx, proposal: Proposal) -> None:
-    """The words in a file may be anyone's, so they can neither set a rule nor undo what a person has asked for."""
+    """The words in a file may be anyone's, so they change neither an observation nor a reminder."""
     for note in proposal.notes:
         if _KEY.fullmatch(note.key):
-            raise CoggError(FailureClass.POLICY_DENIED, "NOTE_PROTECTED", f"The key {note.key!r} is an observation's.")
-        if note.type is NoteType.RULE and not note.closed:
-            message = "A message with an image or a recording cannot set a rule. Save it as a fact."
-            raise CoggError(FailureClass.POLICY_DENIED, "NO_AUTHORITY", message)
+            raise denied("NOTE_PROTECTED", f"The key {note.key!r} is an observation's.")
     for key in (*proposal.cancel_wakes, *(wake.key for wake in proposal.wakes if wake.key)):
         if (wake := book.named(tx, key)) and wake.reminder:
             message = f"The reminder {key!r} can be changed only by a message without an image or a recording."
-            raise CoggError(FailureClass.POLICY_DENIED, "WAKE_REFUSED", message)
+            raise denied("WAKE_REFUSED", message)
 
 
 def admit(tx: Tx, entry: Entry, settings: Settings, row: Inbox, heard: Sequence[int], *, awaited: bool) -> None:

@@ -14,6 +14,7 @@ from cogg.kernel.seam.substrate import Capability
 from cogg.kernel.settings import Settings
 from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
+from cogg.kernel.store.tables import Inbox
 from cogg.kernel.tick import attempt
 from cogg.kernel.tick.attempt import Emission
 from cogg.kernel.tick.events import Round
@@ -46,8 +47,7 @@ def check_gates(tx: Tx, settings: Settings, draft: Draft, proposal: Proposal) ->
             message = f"The substrate {profile.name} does not have the capability `{capability}`."
             raise denied("NO_CAPABILITY", message)
     selfhood.check(tx, proposal, row.id)
-    if inbox.is_result(row) and any(note.type is NoteType.RULE and not note.closed for note in proposal.notes):
-        raise denied("NO_AUTHORITY", "A tool's result cannot set a rule.")
+    _check_rules(row, proposal)
     if row.files:
         admitting.check(tx, proposal)
     if proposal.action:
@@ -78,6 +78,15 @@ def wake_request(draft: Draft, proposal: Proposal) -> plan.Request:
     person = inbox.by_person(row)
     said = draft.present.occasion.text if person and row.kind == OccasionKind.EXTERNAL_MESSAGE else None
     return plan.Request(proposal.wakes, proposal.cancel_wakes, person, row.at if person else draft.manifest.at, said)
+
+
+def _check_rules(row: Inbox, proposal: Proposal) -> None:
+    """The words in a result or a file may be anyone's, so they set no rule."""
+    if any(note.type is NoteType.RULE and not note.closed for note in proposal.notes):
+        if inbox.is_result(row):
+            raise denied("NO_AUTHORITY", "A tool's result cannot set a rule.")
+        if row.files:
+            raise denied("NO_AUTHORITY", "A message with an image or a recording cannot set a rule. Save it as a fact.")
 
 
 def _needs(proposal: Proposal) -> list[Capability]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from cogg.kernel.chain.records import WakeGrant, Watched
-from cogg.kernel.failures import CoggError, FailureClass
+from cogg.kernel.failures import denied
 from cogg.kernel.seam.proposal import Wake
 from cogg.kernel.seam.watch import Condition, Source, words
 from cogg.kernel.settings import Settings
@@ -41,7 +41,7 @@ def check(tx: Tx, settings: Settings, wakes: Sequence[Wake], *, said: str | None
             or limits.too_many(watches, on_tools)
         )
         if problem:
-            raise CoggError(FailureClass.POLICY_DENIED, "WATCH_REFUSED", f"The watch is refused: {problem}.")
+            raise denied("WATCH_REFUSED", f"The watch is refused: {problem}.")
 
 
 def count_own(tx: Tx) -> int:
