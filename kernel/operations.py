@@ -6,7 +6,7 @@ from cogg.kernel import inbox, outbox
 from cogg.kernel.beliefs.reading import Reading
 from cogg.kernel.chain.records import Entry, Hold, SelfGrant
 from cogg.kernel.core import Core
-from cogg.kernel.failures import CoggError, ConfigError, FailureClass, denied
+from cogg.kernel.failures import CoggError, ConfigError, FailureClass
 from cogg.kernel.memory import items, notes
 from cogg.kernel.perception import files
 from cogg.kernel.seam.media import Media
@@ -88,20 +88,14 @@ def drop(core: Core, occasion: str) -> None:
 def add_wake(core: Core, wake: Wake) -> WakeStatus:
     """Set a wake as a person."""
     with core.write() as tx:
-        entry, request = Entry(), plan.Request([wake], [], by_person=True, arrived=tx.now)
-        plan.check(tx, core.settings, request)
-        plan.add(tx, entry, core.settings, request)
-        if entry.notices:
-            raise denied("WAKE_REFUSED", payloads.read(tx, entry.notices[0].text))
-        core.append(tx, entry)
+        request = plan.Request([wake], [], by_person=True, arrived=tx.now)
+        core.append(tx, entry := plan.setting(tx, core.settings, request, refused_as="WAKE_REFUSED"))
         return wake_status(tx, entry.wakes[0], entry.seq, core.settings.zone)
 
 
 def cancel_wake(core: Core, key: str) -> None:
     with core.write() as tx:
-        entry, request = Entry(), plan.Request([], [key], by_person=True, arrived=tx.now)
-        plan.check(tx, core.settings, request)
-        if not plan.add(tx, entry, core.settings, request):
+        if (entry := plan.cancelling(tx, core.settings, key)) is None:
             raise ConfigError("UNKNOWN_WAKE", f"There is no wake {key!r}.", action="`cogg wakes` lists them.")
         core.append(tx, entry)
 

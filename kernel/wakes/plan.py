@@ -87,6 +87,22 @@ def add(tx: Tx, entry: Entry, settings: Settings, request: Request) -> list[int]
     return cancelled
 
 
+def setting(tx: Tx, settings: Settings, request: Request, *, refused_as: str) -> Entry:
+    """The record that sets a host's wake. What would be a notice to a subject is an error to a host."""
+    check(tx, settings, request)
+    add(tx, entry := Entry(), settings, request)
+    if entry.notices:
+        raise denied(refused_as, payloads.read(tx, entry.notices[0].text))
+    return entry
+
+
+def cancelling(tx: Tx, settings: Settings, key: str) -> Entry | None:
+    """The record that cancels a wake for a host, if there is such a wake."""
+    entry, request = Entry(), Request([], [key], by_person=True, arrived=tx.now)
+    check(tx, settings, request)
+    return entry if add(tx, entry, settings, request) else None
+
+
 def cancel(tx: Tx, entry: Entry, key: int, *, reminders: bool = True) -> bool:
     """End a wake, with any occasion of it that has not been served. Return whether there was either."""
     fired = [row for row in inbox.from_wake(tx, key) if reminders or row.deliver_by is None]

@@ -3,9 +3,9 @@
 from datetime import tzinfo
 
 from cogg.kernel import clock
-from cogg.kernel.chain.records import Entry, Owner
+from cogg.kernel.chain.records import Owner
 from cogg.kernel.core import Core
-from cogg.kernel.failures import CoggError, ConfigError, FailureClass
+from cogg.kernel.failures import ConfigError
 from cogg.kernel.seam.proposal import Wake
 from cogg.kernel.seam.watch import Condition
 from cogg.kernel.store import payloads
@@ -37,23 +37,16 @@ class WatchStatus(Frozen):
 
 def add(core: Core, wake: Wake, *, excerpt: bool) -> WatchStatus:
     with core.write() as tx:
-        entry = Entry()
         request = plan.Request([wake], [], by_person=True, arrived=tx.now, by_host=True, excerpt=excerpt)
-        plan.check(tx, core.settings, request)
-        plan.add(tx, entry, core.settings, request)
-        if entry.notices:
-            raise CoggError(FailureClass.POLICY_DENIED, "WATCH_REFUSED", payloads.read(tx, entry.notices[0].text))
-        core.append(tx, entry)
+        core.append(tx, entry := plan.setting(tx, core.settings, request, refused_as="WATCH_REFUSED"))
         return _status(tx, Booked(entry.wakes[0], entry.seq), core.settings.zone)
 
 
 def cancel(core: Core, key: str) -> None:
     with core.write() as tx:
-        if not ((wake := book.named(tx, key)) and wake.watch):
+        wake = book.named(tx, key)
+        if not (wake and wake.watch and (entry := plan.cancelling(tx, core.settings, key))):
             raise ConfigError("UNKNOWN_WATCH", f"There is no watch {key!r}.", action="`cogg watches` lists them.")
-        entry, request = Entry(), plan.Request([], [key], by_person=True, arrived=tx.now)
-        plan.check(tx, core.settings, request)
-        plan.add(tx, entry, core.settings, request)
         core.append(tx, entry)
 
 
