@@ -53,6 +53,10 @@ def stamp(at: int, zone: tzinfo) -> datetime:
     return local.replace(tzinfo=timezone(local.utcoffset() or timedelta(), local.tzname() or ""), fold=0)
 
 
+def stamp_if_any(at: int | None, zone: tzinfo) -> datetime | None:
+    return None if at is None else stamp(at, zone)
+
+
 def spoken(at: int, zone: tzinfo) -> str:
     return f"{moment(at, zone):%a %d %b %Y %H:%M:%S %Z}"
 

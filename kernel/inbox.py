@@ -69,8 +69,7 @@ def accept(
     first = None if key is None else by_key(tx, key)
     if first:
         if first.kind != kind or payloads.read(tx, first.text or first.reason) not in (text, payloads.ERASED):
-            message = "This idempotency key was already used with other text."
-            raise CoggError(FailureClass.CONFLICT, "KEY_REUSED", message, action="Use a new key for a new message.")
+            raise key_reused("text")
         if awaited:
             start_awaiting(tx, first.id)
         if not first.open:
@@ -90,6 +89,11 @@ def accept(
     named = None if key is None else payloads.intern(tx, key)
     given = {"lineage": terms.lineage and payloads.put(tx, terms.lineage), "deadline": terms.deadline}
     return enqueue(tx, kind, key=named, awaited=waiter, seals=payloads.take_seals(tx), **content, **given)
+
+
+def key_reused(what: str) -> CoggError:
+    message = f"This idempotency key was already used with other {what}."
+    return CoggError(FailureClass.CONFLICT, "KEY_REUSED", message, action="Use a new key for a new message.")
 
 
 def check(text: str, key: str | None = None) -> None:

@@ -136,7 +136,7 @@ class Subject(Memory, media.Perceiving, Recall, Steps, Believing, Acting, Invoki
     def next_due(self) -> datetime | None:
         """When `tick` will next have something to do. It is cheap enough to poll."""
         at = ahead.next_due(self._core, checks=True)
-        return None if at is None else clock.stamp(at, self._core.settings.zone)
+        return clock.stamp_if_any(at, self._core.settings.zone)
 
     def timeline(self, limit: int = 20, *, before: int | None = None) -> Timeline:
         """The newest commits, oldest first; or those just before a tick."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from cogg.kernel.failures import CoggError, FailureClass
+from cogg.kernel import inbox
 from cogg.kernel.seam.media import Media
 from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
@@ -63,5 +63,4 @@ def _store(tx: Tx, occasion: int, digest: str, file: Media) -> None:
 def _check_same(tx: Tx, occasion: int, hashes: list[str]) -> None:
     before = [payloads.read(tx, file.hash) for file in of(tx, occasion)]
     if before != hashes and payloads.ERASED not in before:
-        message = "This idempotency key was already used with other files."
-        raise CoggError(FailureClass.CONFLICT, "KEY_REUSED", message, action="Use a new key for a new message.")
+        raise inbox.key_reused("files")

@@ -8,7 +8,7 @@ from cogg.kernel.budgets import reservations
 from cogg.kernel.budgets.reservations import Demand, Reservation
 from cogg.kernel.chain.records import Entry, EventType
 from cogg.kernel.core import Core
-from cogg.kernel.failures import CoggError, FailureClass
+from cogg.kernel.failures import FailureClass
 from cogg.kernel.perception import files
 from cogg.kernel.seam.media import MAX_OBSERVATION, Media, Sense, kind_of
 from cogg.kernel.seam.substrate import Answer, Call, SubstrateError
@@ -57,7 +57,7 @@ def perceive(core: Core, file: File, media: Media, sense: Sense, cancelled: Call
         raise error from raised
     with core.write() as tx:
         if tx.need(Attempt, begun.id).state != AttemptState.RUNNING:  # a host's commit has answered the message
-            raise _gone()
+            raise attempt.conflict("OCCASION_GONE")
         if tx.need(Payload, file.hash).salt:  # or it was forgotten meanwhile
             observation = payloads.put(tx, text)
             tx.update(File, file.id, observation=observation, attempt=begun.id)
@@ -93,14 +93,10 @@ def _begin(core: Core, file: File, media: Media, sense: Sense) -> _Begun:
 def _check_wanted(tx: Tx, file: File) -> Inbox:
     row = tx.need(Inbox, file.occasion)
     if not row.open:
-        raise _gone()
+        raise attempt.conflict("OCCASION_GONE")
     if tx.state.hold:
-        raise CoggError(FailureClass.CONFLICT, "SUSPENDED", "The subject was suspended meanwhile.")
+        raise attempt.conflict("SUSPENDED")
     return row
-
-
-def _gone() -> CoggError:
-    return CoggError(FailureClass.CONFLICT, "OCCASION_GONE", "The occasion was dropped or cancelled meanwhile.")
 
 
 def _words(answer: Answer) -> str:

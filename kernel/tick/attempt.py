@@ -22,6 +22,13 @@ MACHINE_SLEPT = "MACHINE_SLEPT"
 _SLEEP_THRESHOLD = 20  # seconds by which wall time outran running time
 _LATE_REMINDER_SECONDS = 30
 _LOOK_EVERY = 0.25  # seconds
+_CONFLICTS = {
+    "HEAD_MOVED": "Another commit came first.",
+    "OCCASION_GONE": "The occasion was dropped or cancelled meanwhile.",
+    inbox.EXPIRED: "The occasion's deadline passed meanwhile.",
+    "ERASED_MEANWHILE": "Something was forgotten while the present was in use.",
+    "SUSPENDED": "The subject was suspended meanwhile.",
+}
 
 
 class Reserved(Protocol):
@@ -128,18 +135,22 @@ def check_anchors(tx: Tx, draft: Draft) -> Inbox:
     """Raise CONFLICT unless the head, the occasion and the erasure epoch are as the present found them."""
     row = tx.need(Inbox, draft.occasion.id)
     if tx.state.head != draft.state.head:
-        code, message = "HEAD_MOVED", "Another commit came first."
+        code = "HEAD_MOVED"
     elif not row.open or row.posted > draft.occasion.posted:
-        code, message = "OCCASION_GONE", "The occasion was dropped or cancelled meanwhile."
+        code = "OCCASION_GONE"
     elif inbox.is_late(row, tx.now):
-        code, message = inbox.EXPIRED, "The occasion's deadline passed meanwhile."
+        code = inbox.EXPIRED
     elif tx.state.epoch != draft.state.epoch:
-        code, message = "ERASED_MEANWHILE", "Something was forgotten while the present was in use."
+        code = "ERASED_MEANWHILE"
     elif tx.state.hold:
-        code, message = "SUSPENDED", "The subject was suspended meanwhile."
+        code = "SUSPENDED"
     else:
         return row
-    raise CoggError(FailureClass.CONFLICT, code, message)
+    raise conflict(code)
+
+
+def conflict(code: str) -> CoggError:
+    return CoggError(FailureClass.CONFLICT, code, _CONFLICTS[code])
 
 
 @contextmanager

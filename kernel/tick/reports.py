@@ -44,7 +44,7 @@ def result(core: Core, tx: Tx, status: TickStatus, row: Inbox | None = None, **f
 
 def next_wake(core: Core, tx: Tx) -> datetime | None:
     at = Agenda(tx, core.settings).next_at()
-    return None if at is None else clock.stamp(at, core.settings.zone)
+    return clock.stamp_if_any(at, core.settings.zone)
 
 
 def committed(core: Core, tx: Tx, row: Inbox, head: str, commit: Commit) -> TickResult:

@@ -173,7 +173,7 @@ def _execution(core: Core, tx: Tx, root: Inbox) -> Execution:
     state = _state(row, stopped, nodes, late=inbox.is_late(root, tx.now))
     expired = state is ExecutionState.EXPIRED
     result = reports.failed(core, tx, None, reports.expired()) if expired else reports.outcome(core, tx, root.id)
-    deadline = None if root.deadline is None else clock.stamp(root.deadline, core.settings.zone)
+    deadline = clock.stamp_if_any(root.deadline, core.settings.zone)
     resumed_by = name(core.name, root.id, "continuation")
     continuation = asked = evidence = None
     if not state.ended:

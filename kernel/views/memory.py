@@ -84,7 +84,7 @@ def _notes(tx: Tx, newest_first: Iterable[tables.Note], zone: tzinfo) -> Notes:
             inferred=bool(row.inferred),
             pinned=bool(row.pinned),
             closed=bool(row.closed),
-            due=None if row.due is None else clock.stamp(row.due, zone),
+            due=clock.stamp_if_any(row.due, zone),
             sources=tuple(item.id for item in items.load(tx, notes.sources(tx, row.item))),
             omissions=payloads.read(tx, row.omissions),
             any_of=tuple(item.id for item in items.load(tx, notes.sources(tx, row.item, any_of=True))),

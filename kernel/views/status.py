@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Sequence
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from itertools import chain, islice
 
 from cogg.kernel import clock, inbox, notices, outbox
@@ -140,7 +140,7 @@ def status(core: Core) -> Status:
             lifecycle=lifecycle,
             reason=reason,
             timezone=settings.timezone,
-            next_wake_at=_local(at, zone),
+            next_wake_at=clock.stamp_if_any(at, zone),
             pending=pending(tx, zone),
             wakes=wakes(tx, zone),
             budget=_budget(core, usage.charges(tx, Origin.SUBJECT), tx.now),
@@ -167,8 +167,8 @@ def wake_status(tx: Tx, wake: WakeGrant, generation: int, zone: tzinfo) -> WakeS
         kind=wake.kind,
         owner=wake.owner,
         reason=payloads.read(tx, wake.reason) or "",
-        due_at=_local(wake.due_at, zone),
-        requested_at=_local(wake.requested_at, zone),
+        due_at=clock.stamp_if_any(wake.due_at, zone),
+        requested_at=clock.stamp_if_any(wake.requested_at, zone),
         clamps=wake.clamps,
         cron=wake.cron,
         reminder=wake.reminder,
@@ -209,7 +209,7 @@ def _budget(core: Core, charges: Sequence[Charged], now: int) -> dict[str, Allow
     budget = {}
     for cap, counted in (*own, (shared, core.ledger.charges())):
         used, amounts = round(cap.used(counted, now), 9), cap.amounts(counted, now)
-        resets_at = _local(amounts[0][0] + cap.window if amounts else None, core.settings.zone)
+        resets_at = clock.stamp_if_any(amounts[0][0] + cap.window if amounts else None, core.settings.zone)
         budget[cap.name] = Allowance(
             limit=cap.limit, used=used, left=max(0, round(cap.limit - used, 9)), resets_at=resets_at
         )
@@ -226,12 +226,8 @@ def _substrates(core: Core, failing: dict[str, Health]) -> tuple[SubstrateStatus
             failure=FailureClass(row.failure),
             code=row.code,
             parked=row.retry_at is None,
-            retry_at=_local(row.retry_at and health.usable_at(row, person=False), core.settings.zone),
+            retry_at=clock.stamp_if_any(row.retry_at and health.usable_at(row, person=False), core.settings.zone),
             required_action=row.action,
         )
 
     return tuple(one(step.name, step.model, failing.get(step.name)) for step in core.settings.route)
-
-
-def _local(at: int | None, zone: tzinfo) -> datetime | None:
-    return None if at is None else clock.stamp(at, zone)

@@ -61,10 +61,6 @@ def standing(core: Core) -> tuple[WatchStatus, ...]:
 def _status(tx: Tx, booked: Booked, zone: tzinfo) -> WatchStatus:
     wake, watch = booked.grant, alarms.watch_of(booked.grant)
     condition, poll = conditions.read(tx, watch), tx.get(Poll, watch.condition)
-
-    def local(at: int | None) -> Moment | None:
-        return None if at is None else clock.stamp(at, zone)
-
     return WatchStatus(
         key=payloads.read(tx, wake.key),
         owner=wake.owner,
@@ -76,9 +72,9 @@ def _status(tx: Tx, booked: Booked, zone: tzinfo) -> WatchStatus:
         reminder=wake.reminder,
         generation=booked.generation,
         since=clock.stamp(watch.since, zone),
-        due_at=local(wake.due_at),
+        due_at=clock.stamp_if_any(wake.due_at, zone),
         cron=wake.cron,
-        checked_at=local(poll.checked_at if poll else None),
-        next_check_at=local(poll.next_at if poll else None),
+        checked_at=clock.stamp_if_any(poll.checked_at if poll else None, zone),
+        next_check_at=clock.stamp_if_any(poll.next_at if poll else None, zone),
         failures=poll.failures if poll else 0,
     )
