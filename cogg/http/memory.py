@@ -12,7 +12,7 @@ from cogg.api.arguments import Body
 from cogg.api.daemon import Daemon
 from cogg.api.recall import Recalled
 from cogg.flows.forgetting import Forgetting
-from cogg.http.paging import Cursor, Limit, Page, cut, first, newest
+from cogg.http.paging import Cursor, Limit, Page, first, newest
 from cogg.kernel.beliefs.projection import Belief
 from cogg.kernel.beliefs.succession import Policy
 from cogg.kernel.memory import items
@@ -107,9 +107,8 @@ def router(daemon: Daemon) -> APIRouter:
 
     @routes.get("/notes/history")
     def note_history(name: str, key: Annotated[Key, Query()], limit: Limit = 100, cursor: Cursor = None) -> NotePage:
-        found = daemon.subject(name).note_history(key, limit=(cursor or 0) + limit + 1).notes
-        newest, following = cut(found[::-1], limit, cursor)
-        return NotePage(notes=tuple(newest[::-1]), next=following)
+        page, following = newest(lambda most: daemon.subject(name).note_history(key, limit=most).notes, limit, cursor)
+        return NotePage(notes=page, next=following)
 
     @routes.post("/notes/close")
     def close_note(name: str, note: Keyed) -> StoredNote:
