@@ -11,10 +11,10 @@ import sqlalchemy as sa
 from cogg.kernel.chain import log
 from cogg.kernel.chain.records import Entry, NoteVersion, Owner
 from cogg.kernel.core import Core
+from cogg.kernel.erasure import media, watches
 from cogg.kernel.erasure.matching import matcher
 from cogg.kernel.failures import ConfigError
 from cogg.kernel.memory import items, notes
-from cogg.kernel.perception import erasing as media
 from cogg.kernel.seam.present import ItemKind
 from cogg.kernel.store import payloads, tables
 from cogg.kernel.store.database import Tx
@@ -22,7 +22,6 @@ from cogg.kernel.store.statements import Sql, param
 from cogg.kernel.store.tables import Claim, Inbox, Item, Merge, Note, Payload, table
 from cogg.kernel.values import Progress
 from cogg.kernel.wakes import book
-from cogg.kernel.watches import erasing as watches
 
 _QUOTED = 40  # a text at least this long is taken to be a copy wherever it recurs
 _MOST_QUOTED = 20
