@@ -20,7 +20,14 @@ _HALTS = ("in the model", "before the effect", "after the effect", None, None)
 def kills(world: World, times: int) -> Sequence[str]:
     """SIGKILL at a random moment, with a few minutes between one life and the next."""
     while world.tally["faults"] < times:
-        _kill(world, Victim(world, world.plan(_PLAN)))
+        plan = world.plan(_PLAN)
+        if erasures := [it for it in plan if it.call == "forget" and world.dice.random() < 0.5]:
+            # An erasure is long and logs nothing on its way, so its later steps are aimed at by time.
+            victim = Victim(world, [erasures[0], *plan])
+            victim.run_to(1, world.dice.uniform(0, 0.2 if world.cluster else 0.05))
+        else:
+            _let_run(world, victim := Victim(world, plan), _PLAN)
+        _kill(world, victim)
         if not world.cluster:  # where it would take a checkpoint
             audit.look_for_copies(world)
         world.jump(world.dice.uniform(0, 600))
@@ -33,6 +40,7 @@ def races(world: World, times: int) -> Sequence[str]:
         plan = world.plan(_PLAN)
         shared = [it for it in plan if it.call in ("message", "submit", "approve")][:3]
         racers = [Victim(world, [*shared, *plan[number::4]]) for number in range(4)]
+        _let_run(world, racers[0], _PLAN)
         _kill(world, racers[0])
         for racer in racers:
             racer.finish()
@@ -124,7 +132,6 @@ def _let_run(world: World, victim: Victim, most_lines: int) -> None:
 
 
 def _kill(world: World, victim: Victim) -> None:
-    _let_run(world, victim, 24)
     if place := victim.freeze():
         world.tally.update(["faults", f"killed: {place}"])
     victim.kill()

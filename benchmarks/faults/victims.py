@@ -19,7 +19,7 @@ from cogg.kernel import clock
 from cogg.kernel.memory import compaction
 from cogg.substrates import notify as notifications
 
-PRESSURE = 16  # turns between summaries, in place of 200
+PRESSURE = 6  # turns between summaries, in place of 200
 PATIENCE = 120  # seconds after which a process counts as hung
 
 Work = Callable[[cogg.Runtime], Iterable[Request]]

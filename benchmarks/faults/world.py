@@ -39,6 +39,7 @@ class World:
         self._requests = clients.requests(random.Random(seed), longest_wake)
         self._unanswered: dict[str, Request] = {}
         self._secrets: list[Request] = []
+        self._forgotten: set[str] = set()
         self._read = 0
         self.log.touch()
         os.environ[witnesses.LOG] = str(self.log)
@@ -72,6 +73,7 @@ class World:
     def plan(self, length: int) -> list[Request]:
         """The next requests. As a careful client does, it sends again most of those that had no answer."""
         self.catch_up()
+        self._secrets = [it for it in self._secrets if it.text.split()[1] not in self._forgotten]
         again = [it for it in self._unanswered.values() if self.dice.random() < 0.8][: length // 2]
         self._unanswered.clear()
         fresh = [self._aimed(next(self._requests)) for _ in range(length - len(again))]
@@ -89,6 +91,7 @@ class World:
             elif event["what"] == "told":
                 request = self._unanswered.pop(event["name"], None)
                 self._secrets += [request] if request and request.text.startswith("secret") else []
+                self._forgotten |= {event["text"]} if event["call"] == "forget" else set()
 
     def _aimed(self, request: Request) -> Request:
         """Only a secret that was acknowledged is forgotten, so that no retry brings it back."""

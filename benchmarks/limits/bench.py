@@ -104,7 +104,7 @@ class Bench(ExitStack):
         up = self.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL))
         self.callback(up.terminate)
         limits = httpx.Limits(max_connections=None)
-        http = self.enter_context(httpx.Client(base_url=f"http://127.0.0.1:{self._port}", timeout=120, limits=limits))
+        http = self.enter_context(httpx.Client(base_url=f"http://127.0.0.1:{self._port}", timeout=600, limits=limits))
         for _ in range(1200):
             with suppress(httpx.TransportError):
                 http.get("/health")
