@@ -2,14 +2,16 @@
 
 import json
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
+from typing import get_args
 
 from cyclopts import App
 
 from cogg.api.starter import SCHEMA_FILE, schema_text
 from cogg.cli.main import build
 from cogg.cli.options import Options
-from cogg.flows.config.load import json_schema
+from cogg.flows.config.models import AnySubstrate
 
 ROOT = Path(__file__).parents[1]
 MARK = "<!-- What follows is written by scripts/reference.py. -->\n"
@@ -17,14 +19,20 @@ _SECTIONS = {
     "Config": "Top level",
     "SubjectSettings": "`subjects.NAME`",
     "Schedule": "`subjects.NAME.schedules.KEY`",
+    "Declared": "`subjects.NAME.watches.KEY`",
+    "Condition": "A watch's `when` or `unless`",
+    "Council": "`subjects.NAME.council`",
     "Limits": "`limits`",
     "RuntimeSettings": "`runtime`",
     "Residency": "`residency`",
     "Policy": "`retries.CLASS`",
+    "SubstrateSettings": "`substrates.NAME`, of any kind",
     "LlamaSettings": "`kind: llama`",
     "OpenAISettings": "`kind: openai`",
     "OllamaSettings": "`kind: ollama`",
     "PythonSettings": "`kind: python`",
+    "McpSettings": "`tools.NAME`, with `kind: mcp`",
+    "FunctionSettings": "`tools.NAME`, with `kind: python`",
 }
 
 
@@ -45,8 +53,13 @@ def commands(app: App, path: str = "cogg") -> Iterator[str]:
 
 
 def keys() -> Iterator[str]:
-    schema = json_schema()
+    schema = json.loads(schema_text())
     models = {"Config": schema} | schema["$defs"]
+    kinds = [models[it.__name__]["properties"] for it in get_args(get_args(AnySubstrate)[0])]
+    shared = {key: field for key, field in kinds[0].items() if all(it.get(key) == field for it in kinds)}
+    for kind, key in product(kinds, shared):
+        del kind[key]
+    models["SubstrateSettings"] = {"properties": shared}
 
     def rows(model: dict, prefix: str = "") -> Iterator[str]:
         for key, field in model["properties"].items():

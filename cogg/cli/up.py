@@ -7,7 +7,9 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
 
 from cogg.api import logs, presence
 from cogg.cli import output
@@ -66,12 +68,14 @@ def up(*, options: ProjectOptions = PROJECT_DEFAULTS) -> int:
     return 0
 
 
-def link(*, url: str | None = None, options: ProjectOptions = PROJECT_DEFAULTS) -> int:
-    """Print a link that signs a browser in to the running `cogg up`. It works once, within an hour.
-
-    Args:
-        url: The address of a proxy or tunnel, if the browser comes through one.
-    """
+def link(
+    *,
+    url: Annotated[
+        str | None, Parameter(help="The address of a proxy or tunnel that the browser comes through.")
+    ] = None,
+    options: ProjectOptions = PROJECT_DEFAULTS,
+) -> int:
+    """Print a link that signs a browser in to the running `cogg up`. It works once, within an hour."""
     page_url = presence.link(load(options.config).data_dir, url)
     return output.show({"page_url": page_url}, lambda _: output.line(page_url))
 

@@ -4,11 +4,13 @@ import difflib
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import ByteSize, ValidationError
+from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import ErrorDetails
 
 from cogg.flows.config import document, roster, senses
@@ -16,6 +18,7 @@ from cogg.flows.config.document import DocumentError, Where
 from cogg.flows.config.models import Config
 from cogg.kernel.actions import grants
 from cogg.kernel.failures import ConfigError
+from cogg.kernel.values import format_duration
 
 _MOST_PROBLEMS = 10
 _NAMED = (("subjects",), ("substrates",), ("tools",))
@@ -76,9 +79,20 @@ def load(path: str | os.PathLike[str] | None = None) -> Project:
     return Project(found, roster.laid_over(config, kept), config) if kept else project
 
 
+class _AsWritten(GenerateJsonSchema):
+    """Gives defaults as cogg.yaml writes them. pydantic's own form of a duration, `PT5M`, would be refused there."""
+
+    def encode_default(self, dft: Any) -> Any:
+        if isinstance(dft, timedelta):
+            return format_duration(dft)
+        if isinstance(dft, ByteSize) and dft and not dft % 2**30:
+            return f"{dft // 2**30}GiB"
+        return super().encode_default(dft)
+
+
 @cache
 def json_schema() -> dict[str, Any]:
-    return Config.model_json_schema()
+    return Config.model_json_schema(schema_generator=_AsWritten)
 
 
 def _without_empty_keys(value: object, where: Where) -> object:

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 import cogg
 from cogg.flows.config import document
-from cogg.flows.config.load import load
+from cogg.flows.config.load import json_schema, load
 from cogg.kernel.values import format_duration, parse_duration
+from cogg.substrates.residency import Residency
 
 ROOT = Path(__file__).parents[2]
 
@@ -145,6 +146,13 @@ def test_the_file_is_found_by_argument_then_environment_then_folder(project, tmp
     monkeypatch.setenv("COGG_CONFIG", str(project.config))
     assert load().data_dir == project.data_dir
     assert load("cogg.yaml").root == tmp_path
+
+
+def test_the_schemas_defaults_are_written_as_the_file_writes_them(project):
+    residency = {key: it["default"] for key, it in json_schema()["$defs"]["Residency"]["properties"].items()}
+    assert (residency["keep_hot_after_use"], residency["ram_memory_budget"]) == ("5m", "8GiB")
+    project.configure(residency=residency)
+    assert load(project.config).config.residency.model_dump() == Residency().model_dump()
 
 
 def test_the_checkouts_config_is_the_starters():
