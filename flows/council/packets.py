@@ -54,8 +54,7 @@ def cited(core: Core, draft: Draft, proposal: Proposal) -> list[str]:
     handles.update(proposal.sources, proposal.action.sources if proposal.action else ())
     present = draft.present
     # What a member was not shown is a guess, and must not win it a tie.
-    parts = (present, *present.blocks)
-    known = {item.id for part in parts for item in (*part.pinned, *part.recent, *part.memory)}
+    known = {item.id for block in present.blocks for item in (*block.pinned, *block.recent, *block.memory)}
     known.update(block.occasion.handle or "" for block in present.blocks[:-1])
     waiting = {items.number(handle) for handle in handles & known}
     if not waiting:

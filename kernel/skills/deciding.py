@@ -63,7 +63,7 @@ def record(core: Core, tx: Tx, draft: Draft, proposal: Proposal) -> None:
 
 
 def abstained(core: Core, tx: Tx, draft: Draft) -> None:
-    if draft.manifest.procedures:
+    if draft.manifest.procedures or draft.present.occasion.result:
         _grade_call(core, tx, draft)
         _grade(core, tx, labels.episode(draft.occasion), Result.ABORTED)
 

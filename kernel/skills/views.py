@@ -129,7 +129,7 @@ def listing(core: Core, limit: int) -> Skills:
     if not core.born:
         return Skills()
     with core.read() as tx:
-        rows = (it for it in notes.all_current(tx) if it.type == NoteType.PROCEDURE and not it.closed)
+        rows = notes.all_current(tx, type=NoteType.PROCEDURE)
         return Skills(skills=tuple(skill(tx, note) for note in reversed(list(islice(rows, limit)))))
 
 
