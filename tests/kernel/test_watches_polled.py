@@ -9,7 +9,7 @@ from datetime import timedelta
 import pytest
 
 import cogg
-from cogg.flows.watching import MAX_READ
+from cogg.flows.sights import MAX_READ
 from cogg.testing import null, remember, speech
 from tests import mcp_server
 from tests.project import Project, wait_for
