@@ -21,10 +21,9 @@ def kills(world: World, times: int) -> Sequence[str]:
     """SIGKILL at a random moment, with a few minutes between one life and the next."""
     while world.tally["faults"] < times:
         plan = world.plan(_PLAN)
-        if erasures := [it for it in plan if it.call == "forget" and world.dice.random() < 0.5]:
-            # An erasure is long and logs nothing on its way, so its later steps are aimed at by time.
+        if erasures := [it for it in plan if it.call == "forget" and world.dice.random() < 0.1]:
             victim = Victim(world, [erasures[0], *plan])
-            victim.run_to(1, world.dice.uniform(0, 0.2 if world.cluster else 0.05))
+            victim.run_to(2, world.dice.uniform(0, 0.1 if world.cluster else 0.02))  # into its clearing of copies
         else:
             _let_run(world, victim := Victim(world, plan), _PLAN)
         _kill(world, victim)

@@ -15,6 +15,7 @@ import cogg
 from benchmarks.faults import clients, witnesses
 from benchmarks.faults.clients import Request
 from benchmarks.faults.world import World
+from cogg.flows import forgetting
 from cogg.kernel import clock
 from cogg.kernel.memory import compaction
 from cogg.substrates import notify as notifications
@@ -44,7 +45,7 @@ _PLACES = {
 }
 _KINDS = {"scheduled_wake": "wake", "memory_pressure": "compaction", "tool_result": "tool result"}
 
-_real_now = clock.now
+_real_now, _real_sweep = clock.now, forgetting._sweep
 _living: set["Victim"] = set()
 
 
@@ -53,6 +54,7 @@ def equip(world: World) -> None:
     clock.now = lambda: _real_now() + world.offset.value
     compaction.PRESSURE = PRESSURE
     notifications.send = witnesses.notify
+    forgetting._sweep = lambda seat: witnesses.note("sweeping") or _real_sweep(seat)
 
 
 class Victim:
