@@ -17,6 +17,8 @@ from cogg.kernel.values import Frozen
 
 # A request that is refused. Whatever else is raised at a caller is the fault of what it sent.
 _REFUSED = {
+    FailureClass.INVALID_REQUEST: HTTPStatus.BAD_REQUEST,
+    FailureClass.INCOMPATIBLE_SCHEMA: HTTPStatus.BAD_REQUEST,
     FailureClass.ADMISSION_REJECTED: HTTPStatus.UNPROCESSABLE_ENTITY,
     FailureClass.EVIDENCE_UNAVAILABLE: HTTPStatus.UNPROCESSABLE_ENTITY,
     FailureClass.VALIDATION_FAILED: HTTPStatus.UNPROCESSABLE_ENTITY,
@@ -27,8 +29,6 @@ _REFUSED = {
     FailureClass.PRIVACY_CONSTRAINT: HTTPStatus.FORBIDDEN,
 }
 _STATUSES = {
-    FailureClass.INVALID_REQUEST: HTTPStatus.BAD_REQUEST,
-    FailureClass.INCOMPATIBLE_SCHEMA: HTTPStatus.BAD_REQUEST,
     FailureClass.CONFLICT: HTTPStatus.CONFLICT,
     FailureClass.BUDGET_EXCEEDED: HTTPStatus.TOO_MANY_REQUESTS,
     FailureClass.RESOURCE_EXHAUSTED: HTTPStatus.TOO_MANY_REQUESTS,
@@ -114,7 +114,7 @@ def install(app: FastAPI) -> None:
         refusal = invalid(error)
         if isinstance(error.body, bytes):  # it was not parsed
             refusal.action = "Send JSON, with `Content-Type: application/json`."
-        return respond(refusal.envelope)
+        return respond(refusal.envelope, HTTPStatus.BAD_REQUEST)
 
     @app.exception_handler(HTTPException)
     async def plain(_: Request, error: HTTPException) -> JSONResponse:

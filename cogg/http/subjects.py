@@ -17,7 +17,7 @@ from cogg.flows.config.models import Name
 from cogg.flows.config.roster import Made
 from cogg.http.paging import Cursor, Limit, Page, cut, first
 from cogg.kernel.chain.verify import Verification
-from cogg.kernel.failures import ConfigError
+from cogg.kernel.failures import ConfigError, StoreError
 from cogg.kernel.tick.results import TickResult
 from cogg.kernel.values import Count, Frozen
 from cogg.kernel.views.contexts import Generation
@@ -69,12 +69,18 @@ def router(daemon: Daemon) -> APIRouter:
         daemon.subject(name)
         return roster.describe(daemon.project, name)
 
+    def brief(name: str) -> Brief:
+        """One subject's broken store does not hide the others."""
+        try:
+            now = daemon.subject(name).status()
+        except StoreError as error:
+            return Brief(name=name, tick=0, lifecycle=Lifecycle.DEGRADED, reason=str(error))
+        return Brief(name=name, tick=now.tick, lifecycle=now.lifecycle, reason=now.reason)
+
     @routes.get("")
     def list_subjects(limit: Limit = 100, cursor: Cursor = None) -> Subjects:
         names, following = cut(list(daemon.project.config.subjects), limit, cursor)
-        found = (daemon.subject(name).status() for name in names)
-        briefs = [Brief(name=it.subject, tick=it.tick, lifecycle=it.lifecycle, reason=it.reason) for it in found]
-        return Subjects(subjects=briefs, next=following)
+        return Subjects(subjects=[brief(name) for name in names], next=following)
 
     @routes.post("", status_code=HTTPStatus.CREATED, responses={HTTPStatus.OK: {"model": Described}})
     def make_subject(new: NewSubject, response: Response) -> Described:

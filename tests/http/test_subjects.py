@@ -183,3 +183,11 @@ def test_an_image_that_was_sent_comes_back_as_a_download(up, at):
     (stored,) = up.http.get(f"{at}/media").json()["media"]
     file = up.http.get(f"{at}/media/{stored['id']}")
     assert (file.content, file.headers["content-disposition"]) == (base64.b64decode(image), "attachment")
+
+
+def test_one_broken_store_does_not_hide_the_other_subjects(project):
+    configure(project).store.parent.mkdir(parents=True)
+    project.store.write_text("not a database")
+    listed = {it["name"]: it for it in Up(project).http.get("/v1/subjects").json()["subjects"]}
+    assert (listed["physalia"]["lifecycle"], "damaged" in listed["physalia"]["reason"]) == ("degraded", True)
+    assert listed["other"]["lifecycle"] != "degraded"
