@@ -73,14 +73,19 @@ def validity(doubts: Collection[Doubt]) -> Validity:
 
 def exposed() -> sa.ColumnElement[bool]:
     """True of each note that `Reading` could find undermined, so that a search for those need not read the others."""
-    source = _payload.alias()
+    source, merge = _payload.alias(), table(Merge)
     shaky = (
         sa.select(_citation.c.item)
         .join(_item, _item.c.id == _citation.c.source)
         .join(source, source.c.id == _item.c.text)
         .where(_citation.c.item == _note.c.item, (_item.c.kind == ItemKind.NOTE.value) | source.c.salt.is_(None))
     )
-    return shaky.exists() | (_note.c.claimed.is_not(None) & sa.exists().where(table(Merge).c.withdrawn.is_not(None)))
+    under_withdrawn_merge = (
+        sa.select(_claim.c.item)
+        .join(merge, (merge.c.id < _claim.c.affirmed) & (_claim.c.affirmed < merge.c.withdrawn))
+        .where(_claim.c.item == _note.c.item)
+    )
+    return shaky.exists() | under_withdrawn_merge.exists()
 
 
 class Slot(NamedTuple):
