@@ -169,8 +169,5 @@ def revalidate(core: Core, key: str) -> None:
 
 
 def _write_note(core: Core, tx: Tx, note: Note, pin: bool | None) -> None:
-    entry, writing = Entry(), notes.Writing([note], by_host=True, pin=pin)
-    notes.check(tx, core.settings, writing)
-    notes.add(tx, entry, core.settings, writing)
-    if entry.notes:
+    if (entry := notes.by_host(tx, core.settings, note, pin=pin)).notes:
         core.append(tx, entry)

@@ -1,13 +1,13 @@
 """The part of a subject that puts skills on trial."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, StrictBool, model_validator
 
 from cogg.api.arguments import checked, whole_number
-from cogg.kernel.core import Core
+from cogg.api.part import Part
 from cogg.kernel.memory import words
 from cogg.kernel.seam.proposal import Key, Note, Reason
 from cogg.kernel.skills import attempts, book, revisions, trials, views
@@ -56,10 +56,7 @@ class Outcome(Frozen):
         return self
 
 
-class Skilled:
-    _core: Core
-    _changed: Callable[[], None]
-
+class Skilled(Part):
     def skills(self, *, limit: int = 100) -> Skills:
         """The newest procedures, each in its current revision."""
         return views.listing(self._core, whole_number("limit", limit))

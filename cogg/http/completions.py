@@ -14,7 +14,7 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from cogg.api.chat_requests import ChatRequest
 from cogg.api.chats import Chats, Try
 from cogg.api.daemon import Daemon
-from cogg.http import errors
+from cogg.http import errors, streams
 from cogg.http.replies import Waiting
 from cogg.kernel import clock
 from cogg.kernel.actions.book import ActionStatus
@@ -25,7 +25,6 @@ from cogg.kernel.values import Frozen
 from cogg.kernel.views.executions import ExecutionState
 
 _QUIET = 2  # seconds before a stream starts, in which a failure can still have its status; then between keep-alives
-_STREAMED: dict[int | str, dict[str, object]] = {200: {"content": {"text/event-stream": {}}}}
 
 
 class Model(Frozen):
@@ -85,7 +84,7 @@ def router(daemon: Daemon, waiting: Waiting) -> APIRouter:
     def get_model(name: str) -> Model:
         return Model(id=daemon.subject(name).name)
 
-    @routes.post("/chat/completions", response_model=Completion, responses=_STREAMED)
+    @routes.post("/chat/completions", response_model=Completion, responses=streams.DOCUMENTED)
     async def complete_chat(
         asked: ChatRequest,
         request: Request,

@@ -161,6 +161,14 @@ def add(tx: Tx, entry: Entry, settings: Settings, writing: Writing, *, cite: Seq
             _plan_deadline(tx, entry, f"task:{note.key}", version, old)
 
 
+def by_host(tx: Tx, settings: Settings, note: proposal.Note, *, pin: bool | None = None) -> Entry:
+    """The record of a host's note. It has no notes if nothing would change."""
+    entry, writing = Entry(), Writing([note], by_host=True, pin=pin)
+    check(tx, settings, writing)
+    add(tx, entry, settings, writing)
+    return entry
+
+
 def _provenance(
     tx: Tx, settings: Settings, writing: Writing, note: proposal.Note, old: Note | None, cite: Sequence[int]
 ) -> _Provenance:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from cogg.kernel.core import Core
-from cogg.kernel.failures import ConfigError
+from cogg.kernel.failures import ConfigError, denied
 from cogg.kernel.skills import book, revisions, trials
 from cogg.kernel.skills.records import Arm, Attempted, Observed, Observer, Purpose, Result, SkillRecord, Stage
 from cogg.kernel.store import payloads
@@ -43,7 +43,7 @@ def begin(core: Core, tx: Tx, name: str, stratum: str | None) -> int:
     revision = revisions.selected(core, tx, name)
     trials.review(core, tx, revision.id)
     if (revision := tx.need(Revision, revision.id)).stage == Stage.REVOKED:
-        raise revisions.refusal("SKILL_REVOKED", f"{name!r} is revoked.", "Revise it, or put it on trial again.")
+        raise denied("SKILL_REVOKED", f"{name!r} is revoked.", "Revise it, or put it on trial again.")
     arm, place = arm_of(revision, f"record {tx.state.seq + 1}"), 0
     if arm:
         strata = trials.strata_of(tx, trials.trial_of(tx, revision.trial))
@@ -78,7 +78,7 @@ def observe(core: Core, tx: Tx, attempt: Assignment, seen: Observation) -> None:
     if seen.key and any(payloads.read(tx, it.key) == seen.key for it in earlier):
         return
     if len(earlier) >= MOST_OUTCOMES:
-        raise revisions.refusal("TOO_MANY_OUTCOMES", f"Attempt {attempt.id} has {MOST_OUTCOMES} outcomes already.")
+        raise denied("TOO_MANY_OUTCOMES", f"Attempt {attempt.id} has {MOST_OUTCOMES} outcomes already.")
     policy = trials.trial_of(tx, attempt.trial).policy if attempt.trial else core.settings.skills
     observer = Observer.MODEL if _is_own_name(core, seen.by) else seen.observer
     trusted = observer in policy.observers

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cogg.kernel.chain import log
 from cogg.kernel.chain.records import Entry
 from cogg.kernel.core import Core
-from cogg.kernel.failures import CoggError, ConfigError, FailureClass
+from cogg.kernel.failures import ConfigError, denied
 from cogg.kernel.memory import notes, words
 from cogg.kernel.seam import proposal
 from cogg.kernel.seam.proposal import NoteType
@@ -74,22 +74,13 @@ def unknown(name: str) -> ConfigError:
     return ConfigError("UNKNOWN_SKILL", f"There is no skill {name!r}.", action="`cogg skills` lists them.")
 
 
-def refusal(code: str, message: str, action: str | None = None) -> CoggError:
-    return CoggError(FailureClass.POLICY_DENIED, code, message, action=action)
-
-
 def add(core: Core, tx: Tx, name: str, text: str | None, wanted: Scope) -> None:
     """Any change of behaviour is a new revision, which starts unproven. The same behaviour changes nothing."""
     if text is not None:
         if (old := notes.current(tx, name)) and not old.closed and old.type != NoteType.PROCEDURE:
-            raise refusal("NOT_A_PROCEDURE", f"The note {name!r} is a {old.type}.", "Choose another name.")
-        entry, writing = (
-            Entry(),
-            notes.Writing([proposal.Note(key=name, type=NoteType.PROCEDURE, text=text)], by_host=True),
-        )
-        notes.check(tx, core.settings, writing)
-        notes.add(tx, entry, core.settings, writing)
-        if entry.notes:
+            raise denied("NOT_A_PROCEDURE", f"The note {name!r} is a {old.type}.", "Choose another name.")
+        written = proposal.Note(key=name, type=NoteType.PROCEDURE, text=text)
+        if (entry := notes.by_host(tx, core.settings, written)).notes:
             core.append(tx, entry)
     note = procedure(tx, name)
     known = book.revision_of(tx, note.text)
@@ -105,7 +96,7 @@ def selected(core: Core, tx: Tx, name: str) -> Revision:
     before = tx.one(book.OF_KEY, key=note.key)
     if before is None or (inherited := scope(tx, before)).family == payloads.ERASED:
         message = f"The procedure {name!r} has no task family, so there is nothing to compare it on."
-        raise refusal("NO_TASK_FAMILY", message, "Give it one with `cogg skills add NAME --family FAMILY`.")
+        raise denied("NO_TASK_FAMILY", message, "Give it one with `cogg skills add NAME --family FAMILY`.")
     return _register(core, tx, note, inherited)
 
 

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from cogg.kernel import notices
 from cogg.kernel.chain.records import Entry, EventType
 from cogg.kernel.core import Core
+from cogg.kernel.failures import denied
 from cogg.kernel.skills import revisions, verdicts
 from cogg.kernel.skills.policy import SkillPolicy
 from cogg.kernel.skills.records import Arm, Inputs, Judged, Purpose, Sample, SkillRecord, Stage, Trial
@@ -59,11 +60,11 @@ def begin(core: Core, tx: Tx, name: str, strata: Mapping[str, float], seed: str 
     revision = revisions.selected(core, tx, name)
     if revisions.procedure(tx, name).pinned:
         message = f"{name!r} is pinned, so a trial could not withhold it."
-        raise revisions.refusal("SKILL_PINNED", message, "Unpin it with `cogg memory pin NAME --off`.")
+        raise denied("SKILL_PINNED", message, "Unpin it with `cogg memory pin NAME --off`.")
     review(core, tx, revision.id)
     if (revision := tx.need(Revision, revision.id)).open:
         message = f"{name!r} is on trial already, in trial {revision.trial}."
-        raise revisions.refusal("TRIAL_OPEN", message, "Let it end, or end it with `cogg skills withdraw NAME`.")
+        raise denied("TRIAL_OPEN", message, "Let it end, or end it with `cogg skills withdraw NAME`.")
     total = math.fsum(strata.values())
     names = [payloads.put(tx, it) for it in strata]
     _open(core, tx, revision, names, [weight / total for weight in strata.values()], seed)

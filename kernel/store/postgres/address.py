@@ -13,11 +13,11 @@ from psycopg.conninfo import conninfo_to_dict
 
 from cogg.kernel.failures import CoggError, ConfigError, FailureClass, StoreError
 from cogg.kernel.store.database import busy, damaged, unwritable
+from cogg.kernel.values import VARIABLE
 
 Connection = psycopg.Connection[Any]
 
 _OLDEST = 14  # the first with `idle_session_timeout`
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
 _DRIVER = re.compile(r"^postgres(ql)?\+\w+://")  # as SQLAlchemy and Prefect write it
 _RESTART_TRIES, _RESTART_PAUSE = 40, 0.25
 _DEFAULTS: dict[str, Any] = {
@@ -58,11 +58,11 @@ class Address:
         return connection
 
     def _options(self) -> dict[str, Any]:
-        if unset := [name for name in _VARIABLE.findall(self._url) if not os.environ.get(name)]:
+        if unset := [name for name in VARIABLE.findall(self._url) if not os.environ.get(name)]:
             raise _unusable(f"the environment variable {unset[0]} is not set")
-        whole = _VARIABLE.fullmatch(self._url)
+        whole = VARIABLE.fullmatch(self._url)
         try:
-            url = os.environ[whole[1]] if whole else _VARIABLE.sub(_filled, self._url)
+            url = os.environ[whole[1]] if whole else VARIABLE.sub(_filled, self._url)
             given = conninfo_to_dict(_DRIVER.sub("postgresql://", url))
         except (psycopg.Error, ValueError):
             given = None
