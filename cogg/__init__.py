@@ -11,8 +11,8 @@ with collector_paused():
     from cogg.api.steps import Admission
     from cogg.api.subject import Subject
     from cogg.api.texts import Attachment
-    from cogg.kernel.actions.book import ActionStatus
     from cogg.kernel.actions.decisions import Cancellation
+    from cogg.kernel.actions.journal import ActionStatus
     from cogg.kernel.beliefs.projection import Belief
     from cogg.kernel.chain.verify import Verification
     from cogg.kernel.failures import CoggError, ConfigError, ErrorEnvelope, FailureClass, StoreError

@@ -4,7 +4,7 @@ from contextlib import nullcontext, suppress
 
 from cogg.flows.assembly import Seat
 from cogg.kernel import clock
-from cogg.kernel.actions import book, leases
+from cogg.kernel.actions import journal, leases
 from cogg.kernel.actions.leases import Lease
 from cogg.kernel.failures import FailureClass
 from cogg.kernel.seam.tools import ActionState, Toolbox, ToolCall, ToolError, ToolResult
@@ -35,9 +35,9 @@ def act_on(seat: Seat, result: TickResult) -> TickResult:
     """Send the action that a tick has just committed, if it may go, and bring the tick's result up to date."""
     if not (result.action and result.action.state is ActionState.READY):
         return result
-    act(seat, action := book.number(result.action.id))
+    act(seat, action := journal.number(result.action.id))
     with seat.core.read() as tx:
-        sent = book.status(tx, tx.need(Action, action), seat.core.settings.zone)
+        sent = journal.status(tx, tx.need(Action, action), seat.core.settings.zone)
         now = {"action": sent, "next_wake_at": reports.next_wake(seat.core, tx)}
     return result.model_copy(update=now)
 

@@ -22,8 +22,7 @@ from cogg.flows.assembly import Assembly
 from cogg.flows.tasks import inside, name_of, state_of
 from cogg.flows.tick import tick
 from cogg.kernel import clock
-from cogg.kernel.actions import book as actions
-from cogg.kernel.actions import leases
+from cogg.kernel.actions import journal, leases
 from cogg.kernel.core import Core
 from cogg.kernel.seam.evidence import Evidence
 from cogg.kernel.store.tables import InboxState
@@ -194,5 +193,5 @@ def _settled(core: Core, occasion: int | None) -> bool:
     if occasion is None:
         return False
     with core.read() as tx:
-        row, action = actions.follow(tx, occasion)  # through its tool rounds
+        row, action = journal.follow(tx, occasion)  # through its tool rounds
         return not leases.is_due(tx, action) if action else row.state != InboxState.PENDING

@@ -6,10 +6,10 @@ from typing import Any
 from cogg.api.arguments import checked, whole_number
 from cogg.api.part import Part
 from cogg.kernel import inbox, operations, selfhood
-from cogg.kernel.actions import book, decisions
-from cogg.kernel.actions.book import ActionStatus
+from cogg.kernel.actions import decisions, journal
 from cogg.kernel.actions.decisions import Cancellation
 from cogg.kernel.actions.grants import Grant, grant_of
+from cogg.kernel.actions.journal import ActionStatus
 from cogg.kernel.chain.records import Ruling
 from cogg.kernel.failures import ConfigError
 from cogg.kernel.seam.proposal import Commitment, SelfUpdate
@@ -56,9 +56,9 @@ class Acting(Part):
         if not self._core.born:
             return ()
         with self._core.read() as tx:
-            last = None if before is None else book.need(tx, before).id
-            rows = book.newest(tx, limit=limit, before=last)
-            return tuple(book.status(tx, row, self._core.settings.zone) for row in rows)
+            last = None if before is None else journal.need(tx, before).id
+            rows = journal.newest(tx, limit=limit, before=last)
+            return tuple(journal.status(tx, row, self._core.settings.zone) for row in rows)
 
     def approve(self, action: str, *, wait: bool = True) -> TickResult:
         """Approve the exact call, make it, and tick until the subject has answered. Approving again repeats nothing."""
@@ -111,9 +111,9 @@ class Acting(Part):
         if not self._core.born:
             return ()
         with self._core.read() as tx:
-            rows = (row for row in book.open_actions(tx) if row.state == state)
+            rows = (row for row in journal.open_actions(tx) if row.state == state)
             live = (row for row in rows if state is ActionState.OUTCOME_UNKNOWN or row.expires_at > tx.now)
-            return tuple(book.status(tx, row, self._core.settings.zone) for row in live)
+            return tuple(journal.status(tx, row, self._core.settings.zone) for row in live)
 
     def _decide(self, action: str, ruling: Ruling, text: str, wait: bool) -> TickResult:
         if text:
@@ -123,4 +123,4 @@ class Acting(Part):
             return self._settle(root)
         self._changed()
         with self._core.read() as tx:
-            return reports.outcome(self._core, tx, root) or reports.waiting(self._core, tx, book.follow(tx, root)[0])
+            return reports.outcome(self._core, tx, root) or reports.waiting(self._core, tx, journal.follow(tx, root)[0])

@@ -10,7 +10,7 @@ from cogg.api.arguments import checked, whole_number
 from cogg.api.part import Part
 from cogg.kernel.memory import words
 from cogg.kernel.seam.proposal import Key, Note, Reason
-from cogg.kernel.skills import attempts, book, revisions, trials, views
+from cogg.kernel.skills import attempts, library, revisions, trials, views
 from cogg.kernel.skills.records import Observer, Purpose, Result
 from cogg.kernel.skills.views import Explanation, Skill, SkillAttempt, SkillAttempts, SkillDecision, Skills
 from cogg.kernel.store.database import Tx
@@ -124,7 +124,7 @@ class Skilled(Part):
     def review_skill(self, name: str) -> Skill:
         """Take the verdicts that passing time has made due, and check an adopted skill now."""
         with self._about(name, write=True) as tx:
-            if revision := book.revision_of(tx, revisions.procedure(tx, name).text):
+            if revision := library.revision_of(tx, revisions.procedure(tx, name).text):
                 trials.review(self._core, tx, revision.id, asked=True)
         return self.skill(name)
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from cogg.cli import council
 from cogg.cli.output import Span, aside, brief, columns, complain, line, when
-from cogg.kernel.actions.book import ActionStatus
 from cogg.kernel.actions.intents import WHY_ASKED
+from cogg.kernel.actions.journal import ActionStatus
 from cogg.kernel.chain.records import Owner
 from cogg.kernel.seam.present import Item, OccasionKind
 from cogg.kernel.seam.substrate import Usage

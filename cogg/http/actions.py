@@ -13,8 +13,8 @@ from cogg.api.subject import Subject
 from cogg.http import replies
 from cogg.http.paging import Cursor, Limit, Page, cut, first
 from cogg.http.replies import Prefer, Waiting
-from cogg.kernel.actions import book
-from cogg.kernel.actions.book import ActionStatus
+from cogg.kernel.actions import journal
+from cogg.kernel.actions.journal import ActionStatus
 from cogg.kernel.selfhood import SelfState
 from cogg.kernel.tick.results import TickResult
 
@@ -72,8 +72,8 @@ def router(daemon: Daemon, waiting: Waiting) -> APIRouter:
     @routes.get("/actions")
     def actions(name: str, limit: Limit = 20, cursor: Cursor = None) -> Actions:
         """The newest actions first."""
-        found = daemon.subject(name).actions(limit + 1, before=None if cursor is None else book.name(cursor))
-        page, following = first(found, limit, lambda it: book.number(it.id))
+        found = daemon.subject(name).actions(limit + 1, before=None if cursor is None else journal.name(cursor))
+        page, following = first(found, limit, lambda it: journal.number(it.id))
         return Actions(actions=page, next=following)
 
     @routes.post("/actions/{action}/settle", responses=replies.DOCUMENTED)

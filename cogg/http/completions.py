@@ -17,7 +17,7 @@ from cogg.api.daemon import Daemon
 from cogg.http import errors, streams
 from cogg.http.replies import Waiting
 from cogg.kernel import clock
-from cogg.kernel.actions.book import ActionStatus
+from cogg.kernel.actions.journal import ActionStatus
 from cogg.kernel.failures import CoggError, ErrorEnvelope
 from cogg.kernel.seam.substrate import Usage
 from cogg.kernel.tick.results import TickResult, TickStatus

@@ -3,7 +3,7 @@
 import enum
 
 from cogg.kernel import inbox, notices
-from cogg.kernel.actions import book, intents
+from cogg.kernel.actions import intents, journal
 from cogg.kernel.chain.records import Decision, Entry, EventType, Ruling
 from cogg.kernel.core import Core
 from cogg.kernel.failures import CoggError, FailureClass, StoreError
@@ -23,9 +23,9 @@ class Cancellation(enum.StrEnum):
 def decide(core: Core, named: str, ruling: Ruling, *, text: str = "", awaited: bool = False) -> int:
     """Approve, deny or settle an action, and return the occasion that began it. The same ruling again does nothing."""
     if not core.born:
-        raise book.unknown(named)
+        raise journal.unknown(named)
     with core.write() as tx:
-        row = book.need(tx, named)
+        row = journal.need(tx, named)
         if awaited:
             inbox.start_awaiting(tx, row.root)
         if ruling is Ruling.APPROVED:
@@ -42,7 +42,7 @@ def cancel(core: Core, named: str) -> Cancellation:
     if not core.born:
         return Cancellation.UNKNOWN_EXECUTION
     with core.write() as tx:
-        action, row = book.find(tx, named), inbox.get(tx, named)
+        action, row = journal.find(tx, named), inbox.get(tx, named)
         if not (action or row):
             return Cancellation.UNKNOWN_EXECUTION
         try:
@@ -50,7 +50,7 @@ def cancel(core: Core, named: str) -> Cancellation:
         except StoreError:
             return Cancellation.AUTHORITY_DENIED
         if row:
-            row, action = book.follow(tx, row.id)
+            row, action = journal.follow(tx, row.id)
         return _cancel_action(core, tx, action) if action else _cancel_occasion(tx, row)
 
 
@@ -62,8 +62,8 @@ def _cancel_occasion(tx: Tx, row: Inbox | None) -> Cancellation:
 
 
 def _cancel_action(core: Core, tx: Tx, row: Action) -> Cancellation:
-    if row.state in book.UNSENT:
-        book.close(tx, row, ActionState.CANCELLED)
+    if row.state in journal.UNSENT:
+        journal.close(tx, row, ActionState.CANCELLED)
         news = f"{intents.described(tx, row)} was cancelled, and was not made."
         _sign(core, tx, row, Ruling.CANCELLED, notices.tell(tx, Entry(), EventType.ACTION_CANCELLED, news))
     elif row.state != ActionState.CANCELLED:
@@ -80,8 +80,8 @@ def _approve(core: Core, tx: Tx, row: Action) -> None:
 
 
 def _deny(core: Core, tx: Tx, row: Action, reason: str) -> None:
-    if row.state in book.UNSENT:
-        book.end(tx, row, ActionState.DENIED, f"was denied by a person, and was not made. {reason}".strip())
+    if row.state in journal.UNSENT:
+        journal.end(tx, row, ActionState.DENIED, f"was denied by a person, and was not made. {reason}".strip())
         _sign(core, tx, row, Ruling.DENIED)
     elif row.state != ActionState.DENIED:
         raise _too_late(row, "denied")
@@ -91,7 +91,7 @@ def _settle(core: Core, tx: Tx, row: Action, ruling: Ruling, text: str) -> None:
     if row.state == ActionState.OUTCOME_UNKNOWN:
         if row.result and tx.need(Inbox, row.result).open:
             inbox.drop(tx, row.result)  # the subject has not yet heard that it was unknown
-        book.end(tx, row, ActionState(ruling), f"{ruling}, as a person has found.", code="SETTLED", text=text)
+        journal.end(tx, row, ActionState(ruling), f"{ruling}, as a person has found.", code="SETTLED", text=text)
         _sign(core, tx, row, ruling)
     elif row.state != ruling:
         raise _too_late(row, "settled")
@@ -106,5 +106,5 @@ def _sign(core: Core, tx: Tx, row: Action, ruling: Ruling, entry: Entry | None =
 def _too_late(row: Action, verb: str) -> CoggError:
     waited = row.state == ActionState.AWAITING_APPROVAL and verb == "approved"
     state = ActionState.EXPIRED if waited else row.state.replace("_", " ")
-    message = f"Action {book.name(row.id)} cannot be {verb}: its state is {state}."
+    message = f"Action {journal.name(row.id)} cannot be {verb}: its state is {state}."
     return CoggError(FailureClass.CONFLICT, "ALREADY_DECIDED", message)

@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Iterable
 
 from cogg.kernel import clock, configure, notices, outbox
-from cogg.kernel.actions import book
+from cogg.kernel.actions import journal
 from cogg.kernel.actions.catalogue import Catalogue
 from cogg.kernel.actions.grants import Grant, grant_of, narrowest
 from cogg.kernel.beliefs import standing
@@ -83,7 +83,7 @@ def check(
     cited = set(action.sources) - {heard}
     if unknown := items.missing(tx, cited):
         raise denied("UNKNOWN_SOURCE", f"The action cites {min(unknown)}, which is not in memory.")
-    if len(book.open_actions(tx)) >= MAX_OPEN:
+    if len(journal.open_actions(tx)) >= MAX_OPEN:
         raise denied("TOO_MANY_ACTIONS", f"{MAX_OPEN} actions already wait for a person.")
 
 
@@ -92,7 +92,9 @@ def add(tx: Tx, entry: Entry, settings: Settings, row: Inbox, action: proposal.A
     began_under, args = _began_under(tx, row), action.args_json
     sources = tuple(items.number(handle) for handle in action.sources if handle != heard)
     tool, code = payloads.intern(tx, action.tool), None
-    unknown = (it for it in book.open_actions(tx) if it.state in (ActionState.OUTCOME_UNKNOWN, ActionState.DISPATCHED))
+    unknown = (
+        it for it in journal.open_actions(tx) if it.state in (ActionState.OUTCOME_UNKNOWN, ActionState.DISPATCHED)
+    )
     if any(it.tool == tool and payloads.read(tx, it.args) == args for it in unknown):
         code = MAY_HAVE_RUN
     if in_doubt(tx, sources):
@@ -122,14 +124,14 @@ def ask(tx: Tx, entry: Entry, settings: Settings, row: Action, code: str | None)
 
 def restored(tx: Tx) -> None:
     """What was unsent at an export may have been sent since. Neither a grant nor an earlier approval covers it."""
-    for row in book.open_actions(tx):
-        if row.state in book.UNSENT:
+    for row in journal.open_actions(tx):
+        if row.state in journal.UNSENT:
             tx.update(Action, row.id, code=RESTORED, approval=None)
 
 
 def described(tx: Tx, row: Action) -> str:
     """Without its arguments, which a notification would carry off the machine."""
-    return f"Action {book.name(row.id)} ({payloads.read(tx, row.tool)})"
+    return f"Action {journal.name(row.id)} ({payloads.read(tx, row.tool)})"
 
 
 def notify(tx: Tx, entry: Entry, settings: Settings, event: EventType, news: str) -> None:

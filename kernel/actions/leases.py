@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from cogg.kernel import clock
-from cogg.kernel.actions import book, intents
+from cogg.kernel.actions import intents, journal
 from cogg.kernel.actions.grants import Grant
 from cogg.kernel.chain import log
 from cogg.kernel.chain.records import Entry, EventType, Intent, Ruling
@@ -33,7 +33,7 @@ def due(core: Core, root: int | None = None) -> list[int]:
     if not core.born:
         return []
     with core.read() as tx:
-        return [row.id for row in book.open_actions(tx) if root in (None, row.root) and is_due(tx, row)]
+        return [row.id for row in journal.open_actions(tx) if root in (None, row.root) and is_due(tx, row)]
 
 
 def take(core: Core, action: int) -> Lease | None:
@@ -43,14 +43,14 @@ def take(core: Core, action: int) -> Lease | None:
         resumed = row.state == ActionState.DISPATCHED
         if not is_due(tx, row) or not (resumed or _may_send(core, tx, row)):
             return None
-        call = book.call_of(tx, row)
+        call = journal.call_of(tx, row)
         toolbox = core.kit.toolbox(call.tool)
         timeout = clock.span(toolbox.timeout) if toolbox else 0
         held = {"owner": tx.process, "fence": row.fence + 1, "lease_until": tx.now + timeout + _GRACE}
         epoch = row.epoch if resumed else tx.state.epoch
         tx.update(Action, row.id, state=ActionState.DISPATCHED, epoch=epoch, **held)
         deadline = clock.running() + timeout / clock.SECOND
-        return Lease(row.id, row.fence + 1, call, book.key(tx, row), epoch, deadline, resumed)
+        return Lease(row.id, row.fence + 1, call, journal.key(tx, row), epoch, deadline, resumed)
 
 
 def give_up(core: Core, lease: Lease) -> None:
@@ -71,15 +71,17 @@ def finish(core: Core, lease: Lease, outcome: ToolResult | ToolError) -> None:
         )
         if isinstance(outcome, ToolResult):
             state = ActionState.FAILED if outcome.failed else ActionState.SUCCEEDED
-            book.end(tx, row, state, f"{state}.{withheld}", text="" if withheld else outcome.text)
+            journal.end(tx, row, state, f"{state}.{withheld}", text="" if withheld else outcome.text)
             return
         why = withheld or f" {outcome.message[:1000]}"
         if not outcome.sent:
-            book.end(tx, row, ActionState.FAILED, f"was not sent.{why}", code=outcome.code)
+            journal.end(tx, row, ActionState.FAILED, f"was not sent.{why}", code=outcome.code)
             return
-        book.end(tx, row, ActionState.OUTCOME_UNKNOWN, f"may or may not have had its effect.{why}", code=outcome.code)
+        journal.end(
+            tx, row, ActionState.OUTCOME_UNKNOWN, f"may or may not have had its effect.{why}", code=outcome.code
+        )
         news = f"{intents.described(tx, row)} may or may not have had its effect ({outcome.code}), and is not repeated."
-        entry, settling = Entry(), f"`cogg actions settle {book.name(row.id)}` records what you find."
+        entry, settling = Entry(), f"`cogg actions settle {journal.name(row.id)}` records what you find."
         intents.notify(tx, entry, core.settings, EventType.OUTCOME_UNKNOWN, f"{news} {settling}")
         core.append(tx, entry)
 
@@ -89,7 +91,7 @@ def intent_of(tx: Tx, row: Action) -> Intent:
     commit = log.at_seq(tx, row.seq).entry.commit
     intent = commit and commit.action
     if not intent or not intent.matches(row):
-        raise damaged(f"action {book.name(row.id)} is not the one that was committed")
+        raise damaged(f"action {journal.name(row.id)} is not the one that was committed")
     return intent
 
 
@@ -105,7 +107,7 @@ def _held(tx: Tx, lease: Lease) -> Action | None:
 
 
 def is_due(tx: Tx, row: Action) -> bool:
-    at = book.due_at(tx, row)
+    at = journal.due_at(tx, row)
     return at is not None and at <= tx.now and not tx.state.hold
 
 
@@ -114,9 +116,9 @@ def _may_send(core: Core, tx: Tx, row: Action) -> bool:
     grant = intents.grant(tx, core.settings, intent.authority, payloads.read(tx, row.tool))
     if row.expires_at <= tx.now:
         missing = "approved" if row.state == ActionState.AWAITING_APPROVAL else "dispatched"
-        book.end(tx, row, ActionState.EXPIRED, f"was not {missing} in time, so it was not made.")
+        journal.end(tx, row, ActionState.EXPIRED, f"was not {missing} in time, so it was not made.")
     elif grant is Grant.DENY:
-        book.end(tx, row, ActionState.DENIED, "was not made, as its grant was withdrawn.", code="GRANT_WITHDRAWN")
+        journal.end(tx, row, ActionState.DENIED, "was not made, as its grant was withdrawn.", code="GRANT_WITHDRAWN")
     else:
         # An approval covers the doubts that the person was told of, and no newer ones.
         doubt = row.code != intents.SOURCES_IN_DOUBT and intents.in_doubt(tx, intent.sources)

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from cogg.kernel.chain.records import Entry, Hold, NoteVersion, Turn, WakeGrant
 from cogg.kernel.seam.present import ItemKind
 from cogg.kernel.seam.proposal import WakeKind
-from cogg.kernel.skills import book as skills
+from cogg.kernel.skills import library
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.statements import Sql, param
 from cogg.kernel.store.tables import Citation, Claim, Item, Merge, Note, Notice, Scope, State, Tombstone, Wake, table
@@ -32,7 +32,7 @@ def apply(tx: Tx, signed: str, entry: Entry) -> None:
     for note in entry.notes:
         _write_note(tx, note, entry)
     if entry.skill:
-        skills.apply(tx, entry.skill, entry.seq, entry.at)
+        library.apply(tx, entry.skill, entry.seq, entry.at)
     if entry.merge:
         tx.insert(Merge, id=entry.seq, source=entry.merge.source, target=entry.merge.target)
     if entry.unmerge:

@@ -9,7 +9,7 @@ from itertools import islice, zip_longest
 
 import sqlalchemy as sa
 
-from cogg.kernel.chain import journal, keys, log, projections
+from cogg.kernel.chain import audit, keys, log, projections
 from cogg.kernel.chain.records import Entry
 from cogg.kernel.chain.signatures import Signers
 from cogg.kernel.core import Core
@@ -64,16 +64,16 @@ class _Walk:
             if tick != self.tick + 1 or (entry.commit and entry.commit.parent != self.head):
                 yield "its parent is not the commit before it"
             self.tick, self.head = tick, self.tip
-        yield from journal.payload_problems(entry.payloads, texts, self._note_emptied)
+        yield from audit.payload_problems(entry.payloads, texts, self._note_emptied)
         if entry.commit:
-            yield from journal.commit_problems(self.tx, entry.commit)
+            yield from audit.commit_problems(self.tx, entry.commit)
         if entry.files:
             yield from checking.entry_problems(self.tx, entry)
         if entry.erasure:
             self.erased.update(entry.erasure.payloads)
             for payload in entry.erasure.payloads:
                 self.emptied.pop(payload, None)
-            if not all(map(journal.is_empty, payloads.rows(self.tx, entry.erasure.payloads).values())):
+            if not all(map(audit.is_empty, payloads.rows(self.tx, entry.erasure.payloads).values())):
                 yield "text that it erased is back in the store"
 
     def _note_emptied(self, payload: int) -> bool:
@@ -165,7 +165,7 @@ def _problems(
                 wanted = None
         if progress:
             progress(walk.seq + 1, total)
-    yield from ((tick, journal.missing(payload)) for payload, tick in walk.emptied.items())
+    yield from ((tick, audit.missing(payload)) for payload, tick in walk.emptied.items())
     if wanted:
         yield None, f"{wanted} is not in the chain, which ends at tick {walk.tick}: commits were cut off or replaced"
     if walk.public_key is None:
@@ -177,7 +177,7 @@ def _problems(
     elif sound:
         if stored and stored.tick > walk.tick:
             yield walk.tick + 1, f"it is missing: the store had reached tick {stored.tick}"
-        yield from ((None, problem) for problem in journal.problems(tx, walk.tick, walk.erased))
+        yield from ((None, problem) for problem in audit.problems(tx, walk.tick, walk.erased))
         yield from ((None, problem) for problem in checking.problems(tx, walk.erased))
         yield from ((None, problem) for problem in _projection_problems(tx, scratch))
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from cogg.kernel import inbox
-from cogg.kernel.actions import book as actions
+from cogg.kernel.actions import journal
 from cogg.kernel.chain.records import Entry, Erasure
 from cogg.kernel.core import Core
 from cogg.kernel.erasure.plan import Plan
@@ -59,8 +59,8 @@ def erase(core: Core, tx: Tx, plan: Plan, waiting: Users) -> str:
     for occasion in waiting.occasions:
         inbox.drop(tx, occasion)
     for action in waiting.actions:
-        if action.state in actions.UNSENT:
-            actions.close(tx, action, ActionState.CANCELLED, "FORGOTTEN")
+        if action.state in journal.UNSENT:
+            journal.close(tx, action, ActionState.CANCELLED, "FORGOTTEN")
     for notification in waiting.notifications:
         tx.delete(Outbox, notification)
     for batch in _batches(plan.items):

@@ -18,7 +18,7 @@ from cogg.kernel.seam import proposal
 from cogg.kernel.seam.present import Item, ItemKind
 from cogg.kernel.seam.proposal import Mode, NoteType, WakeKind
 from cogg.kernel.settings import Settings
-from cogg.kernel.skills import book as skills
+from cogg.kernel.skills import library
 from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.statements import Sql, param
@@ -216,7 +216,7 @@ def _plan_deadline(tx: Tx, entry: Entry, key: str, new: NoteVersion, old: Note |
 
 def _is_skill(tx: Tx, note: Note | None) -> bool:
     """A host has taken the procedure up, and a new version would end its standing."""
-    return bool(note and note.type == NoteType.PROCEDURE and skills.revision_of(tx, note.text))
+    return bool(note and note.type == NoteType.PROCEDURE and library.revision_of(tx, note.text))
 
 
 def _same_text(tx: Tx, note: proposal.Note, old: Note) -> bool:

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from cogg.kernel.core import Core
 from cogg.kernel.failures import ConfigError, denied
-from cogg.kernel.skills import book, revisions, trials
+from cogg.kernel.skills import library, revisions, trials
 from cogg.kernel.skills.records import Arm, Attempted, Observed, Observer, Purpose, Result, SkillRecord, Stage
 from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx
@@ -35,7 +35,7 @@ class Observation(NamedTuple):
 
 
 def arm_of(revision: Revision, unit: str) -> Arm | None:
-    return Arm.MONITOR if revision.stage == Stage.ADOPTED else book.coin(revision, unit)
+    return Arm.MONITOR if revision.stage == Stage.ADOPTED else library.coin(revision, unit)
 
 
 def begin(core: Core, tx: Tx, name: str, stratum: str | None) -> int:

@@ -10,7 +10,7 @@ from cogg.kernel.memory import items
 from cogg.kernel.seam.present import Occasion
 from cogg.kernel.seam.proposal import NoteType, Proposal, Transition
 from cogg.kernel.seam.tools import ActionState
-from cogg.kernel.skills import attempts, book, labels, revisions, trials
+from cogg.kernel.skills import attempts, labels, library, revisions, trials
 from cogg.kernel.skills.attempts import Observation
 from cogg.kernel.skills.records import Arm, Attempted, Decision, Observer, Result, SkillRecord
 from cogg.kernel.store.database import Tx
@@ -85,7 +85,7 @@ def _decide(core: Core, tx: Tx, draft: Draft, proposal: Proposal, used: tuple[in
         shown=tuple(shown),
         used=used,
         applied=tuple(note.item for note in applied),
-        revisions=tuple(it.id for note in applied if (it := book.revision_of(tx, note.text))),
+        revisions=tuple(it.id for note in applied if (it := library.revision_of(tx, note.text))),
     )
     core.append(tx, Entry(skill=SkillRecord(decision=decision)))
     for _, revision in _unattempted(tx, decision.episode, decision.applied):
@@ -101,7 +101,7 @@ def _procedures(tx: Tx, among: Iterable[int]) -> list[Note]:
 def _unattempted(tx: Tx, episode: int, among: Iterable[int]) -> Iterator[tuple[Note, Revision]]:
     """The skills among these items at which the episode has no attempt yet."""
     for note in _procedures(tx, among):
-        if (revision := book.revision_of(tx, note.text)) and not book.assignment(tx, revision, episode):
+        if (revision := library.revision_of(tx, note.text)) and not library.assignment(tx, revision, episode):
             yield note, revision
 
 
@@ -127,7 +127,7 @@ def _grade_call(core: Core, tx: Tx, draft: Draft) -> None:
 
 def _grade(core: Core, tx: Tx, episode: int, status: Result, tool: str | None = None) -> None:
     """The first call of a skill's tool grades the attempt. Without `tool`, the episode has ended with no such call."""
-    for row in tx.all(book.OF_EPISODE, episode=episode):
+    for row in tx.all(library.OF_EPISODE, episode=episode):
         wanted = revisions.scope(tx, tx.need(Revision, row.revision)).tool
         if wanted and (tool is None or fnmatchcase(tool, wanted)) and _is_open(tx, row):
             attempts.observe(core, tx, row, Observation(status, Observer.TOOL))

@@ -1,7 +1,7 @@
 """How a procedure is labelled when it is shown, and when a trial keeps it out of a present."""
 
 from cogg.kernel.seam.present import Standing
-from cogg.kernel.skills import book
+from cogg.kernel.skills import library
 from cogg.kernel.skills.records import Arm, Stage
 from cogg.kernel.store.database import Tx
 from cogg.kernel.store.tables import Inbox, Note
@@ -11,13 +11,13 @@ _LABELS: dict[str, Standing] = {Stage.ADOPTED: Standing.VALIDATED, Stage.REVOKED
 
 def of(tx: Tx, note: Note, occasion: Inbox | None = None) -> Standing:
     """Only a present has an `occasion`: a person who recalls a skill always finds it."""
-    revision = book.revision_of(tx, note.text)
+    revision = library.revision_of(tx, note.text)
     if revision is None:
         return Standing.UNPROVEN
     if occasion and revision.trial and not note.pinned:
         # An episode keeps its arm in repairs and tool rounds, though the trial may have filled or ended meanwhile.
-        assigned = book.assignment(tx, revision, episode(occasion))
-        if (assigned.arm if assigned else book.coin(revision, str(episode(occasion)))) == Arm.BASELINE:
+        assigned = library.assignment(tx, revision, episode(occasion))
+        if (assigned.arm if assigned else library.coin(revision, str(episode(occasion)))) == Arm.BASELINE:
             return Standing.WITHHELD
     return _LABELS.get(revision.stage, Standing.UNPROVEN)
 

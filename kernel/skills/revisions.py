@@ -10,7 +10,7 @@ from cogg.kernel.failures import ConfigError, denied
 from cogg.kernel.memory import notes, words
 from cogg.kernel.seam import proposal
 from cogg.kernel.seam.proposal import NoteType
-from cogg.kernel.skills import book
+from cogg.kernel.skills import library
 from cogg.kernel.skills.records import Revised, SkillRecord
 from cogg.kernel.store import payloads
 from cogg.kernel.store.database import Tx, damaged
@@ -67,7 +67,7 @@ def procedure(tx: Tx, name: str) -> Note:
 def is_current(tx: Tx, revision: Revision) -> bool:
     """A revision that was replaced keeps its records and takes late outcomes, but gets no further verdict."""
     note = notes.current(tx, payloads.read(tx, revision.key))
-    return bool(note and not note.closed and (now := book.revision_of(tx, note.text)) and now.id == revision.id)
+    return bool(note and not note.closed and (now := library.revision_of(tx, note.text)) and now.id == revision.id)
 
 
 def unknown(name: str) -> ConfigError:
@@ -83,7 +83,7 @@ def add(core: Core, tx: Tx, name: str, text: str | None, wanted: Scope) -> None:
         if (entry := notes.by_host(tx, core.settings, written)).notes:
             core.append(tx, entry)
     note = procedure(tx, name)
-    known = book.revision_of(tx, note.text)
+    known = library.revision_of(tx, note.text)
     if known is None or scope(tx, known) != wanted:
         _register(core, tx, note, wanted)
 
@@ -91,9 +91,9 @@ def add(core: Core, tx: Tx, name: str, text: str | None, wanted: Scope) -> None:
 def selected(core: Core, tx: Tx, name: str) -> Revision:
     """The current revision. Text that was edited as a note keeps the scope of the revision before it."""
     note = procedure(tx, name)
-    if known := book.revision_of(tx, note.text):
+    if known := library.revision_of(tx, note.text):
         return known
-    before = tx.one(book.OF_KEY, key=note.key)
+    before = tx.one(library.OF_KEY, key=note.key)
     if before is None or (inherited := scope(tx, before)).family == payloads.ERASED:
         message = f"The procedure {name!r} has no task family, so there is nothing to compare it on."
         raise denied("NO_TASK_FAMILY", message, "Give it one with `cogg skills add NAME --family FAMILY`.")

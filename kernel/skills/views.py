@@ -14,7 +14,7 @@ from cogg.kernel.failures import ConfigError
 from cogg.kernel.memory import items, notes
 from cogg.kernel.seam.present import Standing
 from cogg.kernel.seam.proposal import NoteType, Transition
-from cogg.kernel.skills import attempts, book, revisions, trials, verdicts
+from cogg.kernel.skills import attempts, library, revisions, trials, verdicts
 from cogg.kernel.skills.policy import SkillPolicy
 from cogg.kernel.skills.records import Arm, Comparison, Finding, Inputs, Observer, Result, Stage
 from cogg.kernel.store import payloads
@@ -140,9 +140,9 @@ def skill(tx: Tx, note: Note) -> Skill:
         text=payloads.read(tx, note.text),
         label=standing.of(Reading(tx), note.item) or Standing.UNPROVEN,
     )
-    revision = book.revision_of(tx, note.text)
+    revision = library.revision_of(tx, note.text)
     if revision is None:
-        before = tx.one(book.OF_KEY, key=note.key)
+        before = tx.one(library.OF_KEY, key=note.key)
         return plain.model_copy(update=revisions.scope(tx, before)._asdict()) if before else plain
     standing_now = {
         "stage": Stage(revision.stage),
@@ -167,7 +167,7 @@ def _open_trial(tx: Tx, revision: Revision) -> OpenTrial:
 
 
 def attempts_of(core: Core, tx: Tx, name: str, *, limit: int, pending: bool) -> SkillAttempts:
-    revision = book.revision_of(tx, revisions.procedure(tx, name).text)
+    revision = library.revision_of(tx, revisions.procedure(tx, name).text)
     if revision is None:
         return SkillAttempts()
     if pending:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from cogg.kernel import clock, inbox
-from cogg.kernel.actions import book as actions
+from cogg.kernel.actions import journal
 from cogg.kernel.budgets import usage
 from cogg.kernel.chain.records import Hold
 from cogg.kernel.failures import CoggError, ErrorEnvelope, FailureClass
@@ -76,7 +76,7 @@ class Agenda:
             return None
         wake, reminder = book.first_due(self._tx), inbox.first_reminder(self._tx)
         times = [NEVER if wake is None else wake, (reminder and reminder.deliver_by) or NEVER]
-        times.append(actions.first_due(self._tx) or NEVER)
+        times.append(journal.first_due(self._tx) or NEVER)
         for row in self._candidates():
             wait = self.obstacle(row)
             times.append(wait.until if wait else self._tx.now)
@@ -96,7 +96,7 @@ class Agenda:
         if (first := next(inbox.queue(tx), None)) and (wait := self.obstacle(first)):
             return wait
         reason = "Waiting for a message." if at is None else f"Sleeping until {self._spoken(at)}."
-        if undecided := actions.open_actions(tx):
+        if undecided := journal.open_actions(tx):
             reason = " ".join([*map(waits_for, undecided[:3]), reason])
         if stuck := inbox.count(tx, InboxState.HELD) + inbox.count(tx, InboxState.SET_ASIDE):
             reason += f" Held or set aside: {stuck} (see `cogg inbox`)."
@@ -124,7 +124,7 @@ class Agenda:
 
 
 def waits_for(action: Action) -> str:
-    name = actions.name(action.id)
+    name = journal.name(action.id)
     if action.state == ActionState.AWAITING_APPROVAL:
         return f"Action {name} waits for `cogg approve {name}` or `cogg deny {name}`."
     if action.state == ActionState.OUTCOME_UNKNOWN:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta, tzinfo
 
 from cogg.kernel import clock, selfhood
-from cogg.kernel.actions import book, catalogue
+from cogg.kernel.actions import catalogue, journal
 from cogg.kernel.beliefs import claims, standing
 from cogg.kernel.chain import log
 from cogg.kernel.chain.projections import last_item
@@ -86,7 +86,7 @@ def _result(tx: Tx, occasion: Occasioned, shown: Manifest) -> ActionResult | Non
     action = tx.need(Action, occasion.action)
     root = tx.need(Inbox, action.root)
     request = payloads.read(tx, root.text or root.reason) or ""
-    return ActionResult(book.call_of(tx, action), occasion.outcome, request[:_REQUEST], shown.rounds_left)
+    return ActionResult(journal.call_of(tx, action), occasion.outcome, request[:_REQUEST], shown.rounds_left)
 
 
 def coming(tx: Tx, wake: ShownWake, zone: tzinfo) -> ComingWake:
@@ -135,7 +135,7 @@ def proposal_of(tx: Tx, entry: Entry, commit: Commit, zone: tzinfo) -> Proposal:
         for note in entry.notes
         if note.item not in own
     ]
-    action = book.call_of(tx, tx.need(Action, commit.action.id)) if commit.action else None
+    action = journal.call_of(tx, tx.need(Action, commit.action.id)) if commit.action else None
     return Proposal.model_construct(
         kind=commit.transition,
         text=payloads.read(tx, commit.text),

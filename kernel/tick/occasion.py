@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from cogg.kernel import inbox, notices
-from cogg.kernel.actions import book as actions
+from cogg.kernel.actions import journal
 from cogg.kernel.chain.records import Entry, EventType, Hold
 from cogg.kernel.core import Core
 from cogg.kernel.failures import CoggError, FailureClass
@@ -60,7 +60,7 @@ def occasion(
 
 
 def _choose(core: Core, tx: Tx, evidence: Evidence | None, until: int | None) -> Chosen | TickResult:
-    awaited, action = (None, None) if until is None else actions.follow(tx, until)
+    awaited, action = (None, None) if until is None else journal.follow(tx, until)
     if awaited and action:
         return reports.stopped_at(core, tx, awaited, action)
     if awaited and awaited.state != InboxState.PENDING:

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from cogg.kernel import clock, inbox
-from cogg.kernel.actions import book
+from cogg.kernel.actions import journal
 from cogg.kernel.chain import log
 from cogg.kernel.chain.records import Commit
 from cogg.kernel.core import Core
@@ -52,7 +52,7 @@ def committed(core: Core, tx: Tx, row: Inbox, head: str, commit: Commit) -> Tick
     fields: dict[str, object] = {"tick": commit.tick, "head": head, "kind": commit.transition, "speech": speech}
     fields["unprompted"] = speech is not None and not commit.awaited
     if commit.action:
-        fields["action"] = book.status(tx, tx.need(Action, commit.action.id), core.settings.zone)
+        fields["action"] = journal.status(tx, tx.need(Action, commit.action.id), core.settings.zone)
     if row.files or row.root:
         fields["unperceived"] = admitting.problems(tx, row.root or row.id)
     by = {"substrate": commit.bindings[-1].substrate, "usage": commit.bindings[-1].usage} if commit.present else {}
@@ -82,9 +82,9 @@ def waiting(core: Core, tx: Tx, row: Inbox | None = None) -> TickResult:
 
 def stopped_at(core: Core, tx: Tx, row: Inbox, action: Action) -> TickResult:
     """The rounds of an occasion have come to an action that has no result."""
-    shown = {"kind": Transition.TOOL_ACTION, "action": book.status(tx, action, core.settings.zone)}
+    shown = {"kind": Transition.TOOL_ACTION, "action": journal.status(tx, action, core.settings.zone)}
     if action.state == ActionState.CANCELLED:
-        error = CoggError(FailureClass.CANCELLED, "CANCELLED", f"Action {book.name(action.id)} was cancelled.")
+        error = CoggError(FailureClass.CANCELLED, "CANCELLED", f"Action {journal.name(action.id)} was cancelled.")
         return result(core, tx, TickStatus.CANCELLED, row, error=error.envelope, **shown)
     if action.state == ActionState.AWAITING_APPROVAL:
         message = "A person must approve the action."
@@ -97,7 +97,7 @@ def stopped_at(core: Core, tx: Tx, row: Inbox, action: Action) -> TickResult:
 
 def outcome(core: Core, tx: Tx, occasion: int) -> TickResult | None:
     """What has become of an occasion and its tool rounds. None while a tick has yet to take up the last of them."""
-    row, action = book.follow(tx, occasion)
+    row, action = journal.follow(tx, occasion)
     if action:
         return stopped_at(core, tx, row, action)
     return None if row.state == InboxState.PENDING else settled(core, tx, row)

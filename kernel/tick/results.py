@@ -2,7 +2,7 @@
 
 import enum
 
-from cogg.kernel.actions.book import ActionStatus
+from cogg.kernel.actions.journal import ActionStatus
 from cogg.kernel.failures import ErrorEnvelope
 from cogg.kernel.seam.present import OccasionKind
 from cogg.kernel.seam.proposal import Abstention, Transition

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from pydantic import ConfigDict, Field
 
 from cogg.kernel import clock, inbox
-from cogg.kernel.actions import book
+from cogg.kernel.actions import journal
 from cogg.kernel.core import Core
 from cogg.kernel.failures import ConfigError, FailureClass
 from cogg.kernel.seam.proposal import Transition
@@ -168,7 +168,7 @@ def open_occasions(core: Core, *, limit: int, after: int) -> list[PendingOccasio
 
 def _execution(core: Core, tx: Tx, root: Inbox) -> Execution:
     ids, actions = lineage(core, tx, root), tx.all(_ACTIONS, root=root.id)
-    row, stopped = book.follow(tx, root.id)
+    row, stopped = journal.follow(tx, root.id)
     nodes = tuple(_nodes(core, tx, root, actions))
     state = _state(row, stopped, nodes, late=inbox.is_late(root, tx.now))
     expired = state is ExecutionState.EXPIRED
@@ -235,7 +235,7 @@ def _state(row: Inbox, stopped: Action | None, nodes: tuple[Node, ...], *, late:
 def _nodes(core: Core, tx: Tx, root: Inbox, actions: list[Action]) -> Iterator[Node]:
     yield from _attempts(core, tx, root.id)
     for action in actions:
-        named, tool = name(core.name, book.name(action.id), "action"), payloads.read(tx, action.tool)
+        named, tool = name(core.name, journal.name(action.id), "action"), payloads.read(tx, action.tool)
         yield Node(id=named, name=tool, state=ActionState(action.state), code=action.code)
         if action.result:
             yield from _attempts(core, tx, action.result)

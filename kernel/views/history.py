@@ -7,8 +7,8 @@ from typing import Annotated
 from pydantic import JsonValue, SkipValidation
 
 from cogg.kernel import clock, configure
-from cogg.kernel.actions import book
-from cogg.kernel.actions.book import ActionStatus
+from cogg.kernel.actions import journal
+from cogg.kernel.actions.journal import ActionStatus
 from cogg.kernel.chain import log
 from cogg.kernel.chain.log import Signed
 from cogg.kernel.chain.records import Binding, Commit, EventType
@@ -137,7 +137,7 @@ def summary(tx: Tx, signed: Signed, zone: tzinfo) -> CommitSummary:
         heard=payloads.read(tx, commit.occasion.text or commit.occasion.reason),
         kind=commit.transition,
         speech=payloads.read(tx, commit.text) if commit.transition is Transition.SPEECH else None,
-        action=book.status(tx, tx.need(Action, commit.action.id), zone) if commit.action else None,
+        action=journal.status(tx, tx.need(Action, commit.action.id), zone) if commit.action else None,
         unprompted=not commit.awaited,
         substrate=commit.bindings[-1].substrate if commit.present else None,
         notes=tuple(notes),

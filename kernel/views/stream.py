@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from cogg.kernel import clock, inbox
-from cogg.kernel.actions import book
+from cogg.kernel.actions import journal
 from cogg.kernel.chain import log
 from cogg.kernel.chain.log import Signed
 from cogg.kernel.core import Core
@@ -64,7 +64,7 @@ def mark(core: Core) -> Mark:
         return Mark()
     with core.read() as tx:
         asking = sum(
-            it.state == ActionState.AWAITING_APPROVAL and it.expires_at > tx.now for it in book.open_actions(tx)
+            it.state == ActionState.AWAITING_APPROVAL and it.expires_at > tx.now for it in journal.open_actions(tx)
         )
         return Mark(tx.state.seq, inbox.count(tx), asking, tuple(attempt.id for attempt in tx.each(RUNNING)))
 
