@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -17,6 +18,9 @@ import cogg
 from cogg.cli import main
 
 COGG = str(Path(sys.executable).with_name("cogg"))
+
+# A shell starts a background job with SIGINT ignored, and its children inherit that.
+INTERRUPTIBLE = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
 
 OUTSIDE_DATA = "Outside data:"  # starts the only reason for which CI lets a test be skipped
 

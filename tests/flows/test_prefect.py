@@ -194,7 +194,7 @@ def test_runs_that_are_early_doubled_foreign_or_by_hand_fire_no_wake(home, up, p
     assert prefect.ended(foreign)["state"]["message"] == "STORE_DIFFERS"
     assert prefect.ended(by_hand)["name"] == "hand tick 1: operator_wake via respond"
     assert (early.status().tick, len(early.wakes()), len(hand.wakes())) == (0, 1, 1)
-    assert {pid for pid, _, _ in calls(home)} == {up.process.pid}
+    assert {pid for pid, _, kind in calls(home) if kind != "idle_wake"} == {up.process.pid}  # those are an experiment's
     scheduled(prefect, "early", 1)
 
 

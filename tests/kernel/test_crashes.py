@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.project import wait_for
+from tests.project import INTERRUPTIBLE, wait_for
 
 DYING = """
 import os, signal, time
@@ -69,8 +69,7 @@ def test_a_rival_waits_for_the_lock_and_takes_over_the_moment_its_holder_dies(pr
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_command_exits_130_and_needs_no_recovery(project, script, stop):
-    default = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-    process = project.mind(DYING).start("message", "Hello.", env={"DIE": "never finishing"}, **default)
+    process = project.mind(DYING).start("message", "Hello.", env={"DIE": "never finishing"}, **INTERRUPTIBLE)
     wait_for((project.folder / "calls").exists)
     process.send_signal(stop)
     assert "Traceback" not in process.communicate(timeout=60)[1]

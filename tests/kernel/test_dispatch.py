@@ -13,7 +13,7 @@ import cogg
 from cogg.flows.config.load import load
 from cogg.kernel.actions import leases
 from tests.mcp_server import Seen, entry
-from tests.project import wait_for
+from tests.project import INTERRUPTIBLE, wait_for
 
 MIND = """
 import os, signal
@@ -105,7 +105,7 @@ def test_a_sender_is_known_by_its_lock_and_not_by_its_pid(project, monkeypatch):
 def test_a_call_that_is_out_when_cogg_is_stopped_is_looked_up(project, how):
     seen = equip(project, lookup="find")
     (hold := project.folder / "hold-after").touch()
-    sender = project.start("message", "milk", "--key", "k")
+    sender = project.start("message", "milk", "--key", "k", **INTERRUPTIBLE)
     wait_for(lambda: seen.effects)
     sender.send_signal(how)
     sender.wait(60)

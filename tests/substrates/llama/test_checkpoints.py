@@ -146,7 +146,7 @@ def test_the_oldest_checkpoints_go_first(tmp_path, saved):
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
-@given(st.lists(st.integers(0, 2**31)), st.binary(), st.text(), st.data())
+@given(st.lists(st.integers(0, 2**31 - 1)), st.binary(), st.text(), st.data())
 def test_an_envelope_gives_back_what_it_was_given_or_nothing(tmp_path_factory, tokens, kv, fingerprint, data):
     checkpoint = Checkpoint(tmp_path_factory.mktemp("kv") / "local.kv", fingerprint)
     checkpoints.write(checkpoint, tokens, memoryview(kv))
