@@ -2,18 +2,19 @@
 
 import sys
 import tempfile
-import time
 from pathlib import Path
 from statistics import median
 
+import psutil
 import yaml
 
 import cogg
 from benchmarks import report
 from benchmarks.text import sentences
 from benchmarks.tick import timed
-from cogg.kernel.seam.tools import ToolCall
 
+_ROUNDS = 15
+_BATCH = 50
 _SERVER = """\
 from mcp.server import MCPServer
 
@@ -43,20 +44,21 @@ def main(folder: Path) -> None:
     }
     (folder / "cogg.yaml").write_text(yaml.safe_dump(config))
     with cogg.open(folder / "cogg.yaml") as runtime:
-        toolbox, messages = runtime.assembly.toolbox("it"), sentences(1)
-        steps = {
-            "plain": runtime.subject("plain").message,
-            "handy": runtime.subject("handy").message,
-            "call": lambda text: toolbox.call(ToolCall("it.echo", {"text": text}, "key", time.monotonic() + 60)),
-        }
-        rounds = [{name: timed(step, messages, 50) for name, step in steps.items()} for _ in range(11)][1:]
-        assert runtime.subject("handy").actions(1)[0].state == "succeeded"
-    plain, handy, call = (median(each[name] for each in rounds) for name in steps)
+        messages, subjects = sentences(1), [runtime.subject("plain"), runtime.subject("handy")]
+        for subject in subjects:
+            timed(subject.message, messages, _BATCH)
+        (server,) = (it for it in psutil.Process().children(recursive=True) if not it.children())
+        before = sum(server.cpu_times()[:2])
+        rounds = [[timed(it.message, messages, _BATCH) for it in subjects] for _ in range(_ROUNDS)]
+        serving = (sum(server.cpu_times()[:2]) - before) / (_ROUNDS * _BATCH)
+        assert subjects[1].actions(1)[0].state == "succeeded"
+    plain, handy = map(median, zip(*rounds, strict=True))
     report.row("A plain tick", f"{plain * 1000:.1f} ms")
     report.row("A message with one tool call: two ticks and the call", f"{handy * 1000:.1f} ms")
-    report.row("The MCP call alone, both sides", f"{call * 1000:.1f} ms")
-    report.target("The round that it adds, call included, against a tick", (handy - plain) / plain, most=2.5)
-    report.row("Both ticks without the call, against a tick", f"{(handy - call) / plain:.2f}×")
+    report.row("Of which the server's own CPU time", f"{serving * 1000:.1f} ms")
+    report.target("cogg's time for the round that it adds, against a tick", (handy - plain - serving) / plain, most=2.5)
+    report.row("The same with the server's time", f"{(handy - plain) / plain:.2f}×")
+    report.row("cogg's time for the whole message, against a tick", f"{(handy - serving) / plain:.2f}×")
 
 
 if __name__ == "__main__":
