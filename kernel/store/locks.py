@@ -3,6 +3,7 @@
 import enum
 import fcntl
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +11,11 @@ from pathlib import Path
 
 from cogg.kernel.failures import CoggError, FailureClass
 from cogg.kernel.store.database import unwritable
+
+_ASK_EVERY = 0.1  # seconds, after which a thread in a queue asks whether it is cancelled
+
+_queues: dict[Path, threading.Lock] = {}
+os.register_at_fork(after_in_child=_queues.clear)
 
 
 class Phase(enum.Enum):
@@ -62,6 +68,19 @@ def try_lock(descriptor: int, mode: int = fcntl.LOCK_EX) -> bool:
 @contextmanager
 def locked(path: Path, cancelled: Callable[[], bool] = bool) -> Iterator[int]:
     """Hold the file's lock, waiting for any other thread or process that has it."""
+    # Only a poll can wait for a file and be cancelled, so threads queue first, and one of them polls.
+    queue = _queues.setdefault(path, threading.Lock())
+    if not queue.acquire(blocking=False):
+        wait_for(lambda: queue.acquire(timeout=_ASK_EVERY), cancelled, pause=0)
+    try:
+        with _flocked(path, cancelled) as descriptor:
+            yield descriptor
+    finally:
+        queue.release()
+
+
+@contextmanager
+def _flocked(path: Path, cancelled: Callable[[], bool]) -> Iterator[int]:
     try:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     except OSError as error:
