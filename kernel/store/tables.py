@@ -1,7 +1,6 @@
 """The tables. Times are milliseconds since 1970. A column that would hold text names a row of `payload` instead."""
 
 import enum
-from typing import Any
 
 from sqlalchemy import BigInteger, Index, Integer, Table
 from sqlalchemy import text as sql
@@ -15,17 +14,6 @@ class Row(SQLModel, registry=registry()):
     """Has a registry of its own, so that a host's SQLModel tables and cogg's never meet."""
 
     model_config = {"defer_build": True}
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        cls.__abstract__ = True  # nothing uses the ORM, and its mappers would cost every command 40 ms
-
-
-def _declare(model: type[Row]) -> None:
-    columns = [getattr(model, name) for name in model.model_fields]
-    for name, column in zip(model.model_fields, columns, strict=True):
-        column.name = column.key = name
-    Table(model.__name__.lower(), Row.metadata, *columns, *getattr(model, "__table_args__", ()))
 
 
 def table(model: type[Row]) -> Table:
@@ -458,6 +446,3 @@ PROJECTIONS: tuple[type[Row], ...] = (State, Item, Note, Citation, Claim, Scope,
 KEPT: tuple[type[Row], ...] = (Record, Payload, Inbox, Action, Attempt, File, Receipt, Health, Outbox, Poll)
 PROJECTIONS += (Revision, Assignment, Grading)
 SUBJECT_TABLES = (*KEPT, *PROJECTIONS)
-
-for _model in Row.__subclasses__():
-    _declare(_model)
