@@ -4,16 +4,13 @@ import gc
 import os
 import signal
 import socket
-import sqlite3
 import sys
 import threading
 import time
-from contextlib import closing
 from datetime import timedelta
 from functools import partial
 
 _CHORES_EVERY = timedelta(seconds=2)
-_SQLITE_BYTES = 16 * 2**20
 
 
 def _follow_parent(grace: float) -> None:
@@ -25,9 +22,6 @@ def _follow_parent(grace: float) -> None:
 
 def main(descriptor: int, grace: float) -> None:
     threading.Thread(target=_follow_parent, args=(grace,), daemon=True).start()
-    # Prefect lets each connection cache 80 MB of a database that grows with every run. This limit is the process's.
-    with closing(sqlite3.connect(":memory:")) as any_connection:
-        any_connection.execute(f"PRAGMA soft_heap_limit={_SQLITE_BYTES}")
     gc.disable()
     import uvicorn
     from docket import Worker

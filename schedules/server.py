@@ -14,6 +14,7 @@ from cogg.schedules.address import HOST, NO_TELEMETRY, Address
 
 RETENTION_DAYS = 14
 GRACE = 5  # seconds in which the server may stop by itself
+MOST_MEMORY = 2**30  # bytes; it starts at a quarter of that, and grows with each run
 _LONGEST_LOG = 1_000_000
 
 _SERVICES = {
@@ -51,6 +52,15 @@ class Server:
     @property
     def running(self) -> bool:
         return self._process is not None and self._process.poll() is None
+
+    @property
+    def outgrown(self) -> bool:
+        import psutil
+
+        try:
+            return self._process is not None and psutil.Process(self._process.pid).memory_info().rss > MOST_MEMORY
+        except psutil.Error:
+            return False
 
     def start(self) -> None:
         """Take the port and start the process. It answers some seconds later."""

@@ -128,6 +128,9 @@ class Conductor:
                     await asyncio.to_thread(self.recorder.heed)
                     heeded = clock.running()
                 if clock.running() - counted >= _COUNT_EVERY:
+                    if self._server and self._server.outgrown:
+                        await asyncio.to_thread(self._server.stop)
+                        raise _Down("its server had grown too large, and is being replaced")
                     if not await asyncio.to_thread(self.recorder.in_order):
                         await asyncio.to_thread(self._deploy)
                     counted = clock.running()
